@@ -1,0 +1,1 @@
+"""Turn speech into moving pictures of the vocal tract."""

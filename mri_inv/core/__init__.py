@@ -1,0 +1,1 @@
+"""The values and conventions that every other package shares."""

@@ -1,0 +1,21 @@
+"""Mistakes that a user can put right. Each message is one line naming the item and the cure."""
+
+
+class MriInvError(Exception):
+    """Base of every error that the command line prints without a traceback."""
+
+
+class InputError(MriInvError):
+    """A corpus, recording or other input file is missing, unreadable or ambiguous."""
+
+
+class SettingsError(MriInvError):
+    """A setting is unknown or out of range, or needs an extra that is not installed."""
+
+
+class RunError(MriInvError):
+    """A run folder or output file cannot be used."""
+
+
+class TrainingError(MriInvError):
+    """Training cannot go on."""

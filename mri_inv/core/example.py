@@ -1,0 +1,61 @@
+"""What models learn from, and what they are scored on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mri_inv.core.recording import Label
+
+
+@dataclass(frozen=True)
+class Features:
+    """`(N, F)` acoustic features and their `(N,)` rising times."""
+
+    values: np.ndarray
+    times: np.ndarray
+
+    def between(self, start: float, end: float) -> "Features":
+        """A view of the rows with `start <= time < end`."""
+        rows = slice(*np.searchsorted(self.times, [start, end]))
+        return Features(self.values[rows], self.times[rows])
+
+
+@dataclass(frozen=True)
+class Example:
+    """One unbroken stretch of a recording. All times are on the recording's own clock."""
+
+    recording: str
+    features: Features
+    targets: np.ndarray
+    """`(T, D)`: uint8 grey levels, or float32 mm. Finite even where masked."""
+    times: np.ndarray
+    mask: np.ndarray
+    """`(T,)`, true for the frames that count in losses and scores."""
+    variants: tuple[Features, ...] = ()
+    """Features of the same stretch as other microphones and rooms would give them."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A held-out sentence, or a block of a few seconds, with a model's prediction of it."""
+
+    name: str
+    recording: str
+    predicted: np.ndarray
+    actual: np.ndarray
+    """Both are `(T, D)`, and `times` and `mask` are as in `Example`."""
+    times: np.ndarray
+    mask: np.ndarray
+    labels: tuple[Label, ...] = ()
+    """On the same clock as `times`; empty for a recording without labels."""
+
+
+def stack_targets(examples: Sequence[Example]) -> np.ndarray:
+    """The unmasked targets of all examples as one `(T, D)` float32 matrix."""
+    return np.concatenate([each.targets[each.mask] for each in examples], dtype=np.float32)
+
+
+def stack_features(examples: Sequence[Example]) -> np.ndarray:
+    """The rows to go with `stack_targets`, from a front end that gives one row per frame."""
+    return np.concatenate([each.features.values[each.mask] for each in examples], dtype=np.float32)

@@ -1,0 +1,25 @@
+"""The one time base: times are seconds, and rates are exact fractions."""
+
+from fractions import Fraction
+
+import numpy as np
+
+
+def frame_times(count: int, fps: Fraction, *, first: int = 0) -> np.ndarray:
+    """Centres of `count` video frames: frame `i` is centred at `(i + 0.5) / fps`."""
+    return (np.arange(first, first + count) + 0.5) / float(fps)
+
+
+def sample_times(count: int, rate: Fraction | int, *, first: int = 0) -> np.ndarray:
+    """Instants of `count` samples: sample `i` lies at `i / rate`."""
+    return np.arange(first, first + count) / float(rate)
+
+
+def seconds_to_frames(seconds: float, fps: Fraction | int) -> int:
+    """How many frames, or samples, a duration holds, rounded."""
+    return round(seconds * fps)
+
+
+def times_to_samples(times: np.ndarray, sample_rate: int) -> np.ndarray:
+    """Index of the audio sample nearest to each time."""
+    return np.rint(times * sample_rate).astype(np.int64)

@@ -1,0 +1,1 @@
+"""Audio to features: line spectral pairs, mel spectra and pretrained speech encoders."""

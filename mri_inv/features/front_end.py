@@ -1,0 +1,37 @@
+"""What a front end has to provide."""
+
+from typing import Protocol
+
+import numpy as np
+
+from mri_inv.core.example import Features
+from mri_inv.core.recording import Sound
+
+
+class FrontEnd(Protocol):
+    """A frozen dataclass of settings that turns sound into features.
+
+    The sound that it is given already has the run's sample rate, bandwidth and level.
+    """
+
+    @property
+    def sample_rate(self) -> int | None:
+        """The rate that it needs, or None to work at the corpus's own."""
+
+    @property
+    def frame_rate(self) -> int | None:
+        """Rows per second, or None for one row at each target frame."""
+
+    @property
+    def reach(self) -> tuple[float, float] | None:
+        """Seconds of sound before and after its time that a row reads; None if it cannot stream."""
+
+    @property
+    def variants(self) -> int:
+        """How many acoustically altered copies of the training audio to make features of."""
+
+    def features(self, sound: Sound, times: np.ndarray) -> Features:
+        """Features for predicting the frames at `times`, with silence beyond the sound's ends.
+
+        With a `frame_rate`, rows cover the whole sound on a fixed grid of that rate.
+        """

@@ -1,0 +1,1 @@
+"""Estimators that map acoustic features to targets. They know nothing of files."""

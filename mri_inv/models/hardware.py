@@ -1,0 +1,25 @@
+"""Where to compute, and in which precision."""
+
+import torch
+
+from mri_inv.core.errors import SettingsError
+
+
+def choose_device(name: str = "auto") -> str:
+    """The torch device to use: CUDA where present for `auto`, else the one named."""
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=name)
+    except (AssertionError, RuntimeError, ImportError) as error:
+        raise SettingsError(f"device {name!r} is not available here; try --device cpu") from error
+    return name
+
+
+def product_dtype(device: str) -> torch.dtype:
+    """bfloat16 where the hardware multiplies it natively; float32, which is faster, elsewhere."""
+    if torch.device(device).type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if native else torch.float32
