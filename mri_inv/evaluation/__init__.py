@@ -1,0 +1,1 @@
+"""Scores of predictions against held-out recordings, and comparisons between models."""

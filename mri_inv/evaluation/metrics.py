@@ -1,0 +1,131 @@
+"""How close a model's predictions are to the recordings: overall, per trial and per phone."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mri_inv.core.errors import InputError
+from mri_inv.core.example import Trial
+from mri_inv.core.target import Target
+from mri_inv.evaluation.bootstrap import Interval, interval, resampling_counts
+from mri_inv.evaluation.sums import Sums, column_rmse, measures, sum_frames
+
+HEADLINE = {"mri": "pixel_rmse", "ema": "rmse"}
+"""The measure that each paper reports: the mean over pixels, or channels, of their RMSEs."""
+
+Measures = dict[str, Any]
+"""The count of `frames`, and each measure as a float, or None where it is undefined."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One model's results on one test set. `docs/metrics.md` defines the measures."""
+
+    target: Target
+    overall: Measures
+    """Over all unmasked frames, pauses included."""
+    intervals: dict[str, Interval | None]
+    speech: Measures | None
+    """Over the frames inside a labelled phone; None without labels."""
+    channels: dict[str, Measures]
+    """Empty for images."""
+    trials: list[Measures]
+    """Each also holds the trial's `name`."""
+    phones: dict[str, Measures]
+    rmse_map: np.ndarray
+    """The RMSE of each pixel or channel, in the shape of one frame."""
+    replicates: dict[str, np.ndarray]
+    """Each overall measure in each bootstrap sample."""
+    fingerprint: tuple[int, ...]
+    """Checksums of the trials' real frames. Scores are comparable when these agree."""
+
+    @property
+    def error(self) -> float:
+        """The headline error, in the target's unit."""
+        return self.overall[HEADLINE[self.target.kind]]
+
+    def summary(self) -> dict[str, Any]:
+        """The overall measures and their breakdowns, ready for JSON."""
+        return {
+            "unit": self.target.unit,
+            **self.overall,
+            "intervals": {name: each and list(each) for name, each in self.intervals.items()},
+            "speech": self.speech,
+            "channels": self.channels,
+            "phones": self.phones,
+            "trials": self.trials,
+        }
+
+
+def score(trials: Sequence[Trial], target: Target, training_mean: np.ndarray) -> Scores:
+    """Score the unmasked frames of `trials`.
+
+    `training_mean` is the `(D,)` mean training frame, which `explained` is measured against.
+    """
+    trials = [trial for trial in trials if trial.mask.any()]
+    if not trials:
+        raise InputError("The test recordings hold no usable frames; run `mri-inv check` on them.")
+    phones = sorted({label.phone for trial in trials for label in trial.labels} - {""})
+    by_trial: list[Sums] = []
+    by_phone: Sums = {}
+    for trial in trials:
+        groups = np.vstack([trial.mask, _phone_frames(trial, phones)])
+        sums = sum_frames(trial, groups, target, training_mean)
+        by_trial.append({name: term[0].copy() for name, term in sums.items()})
+        by_phone = {name: by_phone.get(name, 0) + term[1:] for name, term in sums.items()}
+    stacked = {name: np.stack([each[name] for each in by_trial]) for name in by_phone}
+    total = _pooled(stacked)
+    counts = resampling_counts(len(trials))
+    replicates = measures({name: counts @ term for name, term in stacked.items()}, target)
+    heard = zip(phones, _rows(by_phone, target), strict=True)
+    return Scores(
+        target=target,
+        overall=_rows(total, target)[0],
+        intervals={name: interval(each, len(trials)) for name, each in replicates.items()},
+        speech=_rows(_pooled(by_phone), target)[0] if by_phone["frames"].any() else None,
+        channels=_channels(total, target),
+        trials=[
+            {"name": trial.name, **row}
+            for trial, row in zip(trials, _rows(stacked, target), strict=True)
+        ],
+        phones={phone: row for phone, row in heard if row["frames"]},
+        rmse_map=column_rmse(total).reshape(target.shape),
+        replicates=replicates,
+        fingerprint=tuple(zlib.crc32(np.float32(t.actual[t.mask]).tobytes()) for t in trials),
+    )
+
+
+def _phone_frames(trial: Trial, phones: list[str]) -> np.ndarray:
+    """Boolean `(phones, T)`: the one phone, if any, that each frame's time falls in."""
+    index = np.full(len(trial.times), -1)
+    for label in trial.labels:
+        if label.phone:
+            frames = slice(*np.searchsorted(trial.times, [label.start, label.end]))
+            index[frames] = phones.index(label.phone)
+    return index == np.arange(len(phones))[:, None]
+
+
+def _pooled(sums: Sums) -> Sums:
+    return {name: term.sum(0, keepdims=True) for name, term in sums.items()}
+
+
+def _rows(sums: Sums, target: Target) -> list[Measures]:
+    values = measures(sums, target)
+    return [
+        {"frames": int(frames)}
+        | {
+            name: float(each[row]) if np.isfinite(each[row]) else None
+            for name, each in values.items()
+        }
+        for row, frames in enumerate(sums["frames"][:, 0])
+    ]
+
+
+def _channels(total: Sums, target: Target) -> dict[str, Measures]:
+    if target.kind == "mri":
+        return {}
+    alone = {name: np.broadcast_to(term.T, (*target.shape, 1)) for name, term in total.items()}
+    return dict(zip(target.channels, _rows(alone, target), strict=True))

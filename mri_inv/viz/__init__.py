@@ -1,0 +1,1 @@
+"""Figures, tables, pages and videos. They draw scores, and compute none."""
