@@ -1,0 +1,41 @@
+"""A page in real Chromium. Test modules import both fixtures: `chromium` and `page`."""
+
+import shutil
+
+import pytest
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_OFFLINE = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--no-first-run",
+    "--no-pings",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+)
+
+
+def launch(playwright, *flags):
+    """The Chromium on PATH, cut off from all but loopback; skips the test when there is none."""
+    path = next(filter(None, map(shutil.which, _NAMES)), None)
+    if path is None:
+        pytest.skip("Chromium is not installed")
+    return playwright.chromium.launch(executable_path=path, args=[*_OFFLINE, *flags])
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield launch(playwright)
+
+
+@pytest.fixture
+def page(chromium):
+    """A fresh page, which fails the test if one of its scripts throws."""
+    with chromium.new_context(viewport={"width": 1400, "height": 900}) as context:
+        opened, errors = context.new_page(), []
+        opened.on("pageerror", lambda error: errors.append(error))
+        yield opened
+    assert not errors
