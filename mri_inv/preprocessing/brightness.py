@@ -1,0 +1,102 @@
+"""Brightness: the start-up transient within a file, and gain and offset between files."""
+
+from fractions import Fraction
+
+import numpy as np
+from scipy import ndimage
+
+from mri_inv.core.time import seconds_to_frames
+
+_SETTLED_AFTER_SECONDS = 3.0
+_WATCHED_SECONDS = 8.0
+_LEAST_EXCESS = 0.15
+_SETTLED_EXCESS = 0.03
+_MOST_REBOUND = 0.15
+
+_MOST_GAIN = 4.0
+_LEAST_LIKENESS = 0.8
+_LEAST_CHANGE = 0.03
+
+
+def settling_frames(frames: np.ndarray, fps: Fraction) -> int:
+    """How many leading frames of a `(T, H, W)` movie belong to a start-up transient.
+
+    Until the magnetisation reaches its steady state, all tissue starts bright and fades without
+    turning back. Speech and flicker raise the brightness as often as they lower it.
+    """
+    watched = frames[: seconds_to_frames(_WATCHED_SECONDS, fps)]
+    if len(watched) < 3 or _scaled_one_by_one(watched):
+        return 0
+    level = _tissue_level(watched)
+    late = min(seconds_to_frames(_SETTLED_AFTER_SECONDS, fps), int(0.95 * len(level)))
+    settled = np.median(level[late:])
+    if settled <= 0:
+        return 0
+    excess = level / settled - 1
+    count = int(np.argmax(excess <= _SETTLED_EXCESS))
+    fading = excess[: count + 1]
+    rebound = (fading - np.minimum.accumulate(fading)).max()
+    return count if excess[0] >= _LEAST_EXCESS and rebound <= _MOST_REBOUND * excess[0] else 0
+
+
+def _scaled_one_by_one(frames: np.ndarray) -> bool:
+    """Whether each frame is scaled to its own brightest pixel, as in USC-TIMIT.
+
+    The brightness of such a movie follows that pixel, and says nothing of the scanner.
+    """
+    at_peak = (frames >= 0.97 * frames.max()).mean((1, 2))
+    return bool(np.mean(at_peak > 0) > 0.9 and at_peak[0] < 0.01)
+
+
+def _tissue_level(frames: np.ndarray) -> np.ndarray:
+    """Each frame's mean over the ranks between air and saturation, which speech hardly changes."""
+    ranked = np.sort(frames.reshape(len(frames), -1), axis=1, kind="stable")
+    return ranked[:, ranked.shape[1] // 2 : ranked.shape[1] * 4 // 5].mean(1, dtype=np.float64)
+
+
+def match_brightness(
+    means: np.ndarray, deviations: np.ndarray, reference: np.ndarray | None = None
+) -> np.ndarray:
+    """`(files, 2)` gain and offset such that `gain * frame + offset` matches static tissue.
+
+    `means` and `deviations` are aligned `(files, H, W)` images. The target is the `reference`
+    mean image, or else the file of median brightness, so grey levels stay the recordings' own.
+    A file that already matches, or is too dark or too unlike the target, gets exactly 1 and 0.
+    """
+    static = _static_pixels(means, deviations)
+    levels = _smooth(means)[:, static]
+    target = _typical(levels) if reference is None else _smooth(reference)[static]
+    return np.array([_gain_and_offset(each, target) for each in levels])
+
+
+def _smooth(images: np.ndarray) -> np.ndarray:
+    """Blur away noise and what misalignment is left."""
+    return ndimage.gaussian_filter(images.astype(np.float64), images.shape[-1] / 68, axes=(-2, -1))
+
+
+def _static_pixels(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """The half of the tissue that varies least for its brightness, and still air for the offset."""
+    mean = _smooth(means.mean(0))
+    unrest = _smooth(deviations.mean(0)) / (mean + mean.mean() + 1e-9)
+    tissue = mean >= mean.mean()
+    return unrest <= np.median(unrest[tissue])
+
+
+def _typical(levels: np.ndarray) -> np.ndarray:
+    """The row of median contrast; of two, the brighter, so that a black file is never chosen."""
+    return levels[np.argsort(levels.std(1), kind="stable")[len(levels) // 2]]
+
+
+def _gain_and_offset(levels: np.ndarray, target: np.ndarray) -> tuple[float, float]:
+    """The line through matching quantiles. Regressing on pixels would shrink a noisy file."""
+    if min(np.ptp(levels), np.ptp(target)) < 1e-6:
+        return 1.0, 0.0
+    shares = np.linspace(0.05, 0.98, 94)
+    own, wanted = np.quantile(levels, shares), np.quantile(target, shares)
+    gain = wanted.std() / max(own.std(), 1e-9)
+    offset = wanted.mean() - gain * own.mean()
+    change = np.abs(gain * own + offset - own).max() / max(np.ptp(wanted), 1e-9)
+    alike = np.corrcoef(levels, target)[0, 1] >= _LEAST_LIKENESS
+    if alike and change >= _LEAST_CHANGE and 1 / _MOST_GAIN <= gain <= _MOST_GAIN:
+        return gain, offset
+    return 1.0, 0.0

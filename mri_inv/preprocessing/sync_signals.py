@@ -1,0 +1,125 @@
+"""The quick changes in movement and sound by which the two are lined up, on one 50 Hz grid."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import soxr
+from scipy import fft
+from scipy.ndimage import gaussian_filter1d
+
+from mri_inv.core.recording import Sound
+from mri_inv.core.time import sample_times
+
+RATE = 50
+
+Summary = Mapping[str, np.ndarray]
+
+_THUMBNAIL = (16, 16)
+_KEPT_COMPONENTS = 24
+_SAMPLE_RATE = 10_000
+_WINDOW = 400
+_BANDS = 24
+_SMOOTH_SECONDS = 0.012
+_TREND_SECONDS = 0.1
+_LEVEL_SECONDS = 0.06
+_MOVEMENT_COMPONENTS = 10
+_SOUND_COMPONENTS = 8
+
+
+@dataclass(frozen=True)
+class Signals:
+    """One file's whitened `(T, K)` movement and `(N, F)` sound, zero where there is none."""
+
+    movement: np.ndarray
+    sound: np.ndarray
+
+
+def summarise(
+    frames: np.ndarray, times: np.ndarray, usable: np.ndarray, sound: Sound
+) -> dict[str, np.ndarray]:
+    """Reduce one file to the few float32 arrays that `estimate_offsets` needs.
+
+    `frames` is `(T, H, W)` aligned and cropped pictures or `(T, channels)` coil positions, at
+    `(T,)` `times`. Those that are not `usable` are ignored, and may hold NaN.
+    """
+    if frames.ndim == 3:
+        frames, lit = _thumbnails(frames)
+        usable = usable & lit
+    movement = _movement_changes(frames, times, usable)
+    axes = np.linalg.eigh(movement.T @ movement)[1][:, -_KEPT_COMPONENTS:].copy()
+    return {"movement": movement @ axes, "axes": axes, "sound": _sound_changes(sound)}
+
+
+def shared_signals(summaries: Sequence[Summary]) -> list[Signals]:
+    """Express all of a speaker's files in the same few uncorrelated components."""
+    movement = _whitener(
+        (each["axes"] @ _scatter(each["movement"]) @ each["axes"].T for each in summaries),
+        _MOVEMENT_COMPONENTS,
+    )
+    sound = _whitener((_scatter(each["sound"]) for each in summaries), _SOUND_COMPONENTS)
+    return [
+        Signals(
+            _even_out(each["movement"] @ (each["axes"].T @ movement)),
+            _even_out(each["sound"] @ sound),
+        )
+        for each in summaries
+    ]
+
+
+def _thumbnails(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Small flat pictures freed of flicker, and which of them are not blank."""
+    small = np.array(
+        [cv2.resize(each, _THUMBNAIL, interpolation=cv2.INTER_AREA).ravel() for each in frames],
+        dtype=np.float32,
+    )
+    level = small.mean(1)
+    return small / np.maximum(level, 1)[:, None], level > 0.25 * np.median(level)
+
+
+def _movement_changes(values: np.ndarray, times: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    if usable.sum() < 2:
+        return np.zeros((1, values.shape[1]), np.float32)
+    grid = sample_times(max(int(times[-1] * RATE), 0) + 1, RATE)
+    known = values[usable] - values[usable][0]
+    known = gaussian_filter1d(known, _SMOOTH_SECONDS / np.median(np.diff(times)), axis=0)
+    steady = np.array([np.interp(grid, times[usable], each) for each in known.T], np.float32).T
+    present = np.interp(grid, times, usable, left=0) == 1
+    return _without_trend(steady) * present[:, None]
+
+
+def _sound_changes(sound: Sound) -> np.ndarray:
+    """Changes in the log-mel spectrum up to 5 kHz, which denoised scanner audio still holds."""
+    samples = soxr.resample(sound.samples, sound.sample_rate, _SAMPLE_RATE, quality="LQ")
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples, _WINDOW // 2), _WINDOW)
+    spectra = fft.rfft(windows[:: _SAMPLE_RATE // RATE] * np.hanning(_WINDOW).astype(np.float32))
+    mel = np.log1p(fft.rfftfreq(_WINDOW, 1 / _SAMPLE_RATE) / 700)
+    centres, step = np.linspace(mel[3], mel[-1], _BANDS + 2, retstep=True)
+    bank = np.maximum(1 - np.abs(mel[:, None] - centres[1:-1]) / step, 0)
+    power = np.abs(spectra) ** 2 @ bank
+    floor = 1e-3 * power.mean(0) + 1e-7 * power.mean() + 1e-30
+    return _without_trend(np.log1p(power / floor).astype(np.float32))
+
+
+def _without_trend(values: np.ndarray) -> np.ndarray:
+    """Keep what changes within a syllable. Slower changes would match at any offset."""
+    return values - gaussian_filter1d(values, _TREND_SECONDS * RATE, axis=0, truncate=3)
+
+
+def _scatter(values: np.ndarray) -> np.ndarray:
+    """The scatter matrix with one unit of variance a row, so that no wild file takes over."""
+    scatter = values.T @ values
+    return scatter * (len(values) / max(np.trace(scatter), 1e-12))
+
+
+def _whitener(scatters: Iterable[np.ndarray], count: int) -> np.ndarray:
+    """The projection that gives the `count` strongest components about the same variance."""
+    variances, axes = np.linalg.eigh(np.asarray(sum(scatters)))
+    return axes[:, -count:] / np.sqrt(variances[-count:] + 1e-3 * variances[-1] + 1e-12)
+
+
+def _even_out(values: np.ndarray) -> np.ndarray:
+    """Divide by the running level, so that a swallow or a click counts no more than a syllable."""
+    power = gaussian_filter1d(np.square(values).mean(1), _LEVEL_SECONDS * RATE)
+    return values / np.sqrt(power + 0.3 * power.mean() + 1e-30)[:, None]
