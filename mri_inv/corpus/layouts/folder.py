@@ -1,0 +1,17 @@
+"""Your own recordings: a folder named after the speaker, with files paired by name.
+
+The files may lie side by side, or in subfolders named after what they hold.
+"""
+
+from mri_inv.corpus.layout import Layout
+from mri_inv.corpus.roles import MOVEMENT
+
+LAYOUT = Layout(
+    name="folder",
+    stems=r"(?P<take>.+?)(_video|_audio|_withaudio)?",
+    movements=MOVEMENT,
+    subfolders=(
+        r"(avi|mp4|video|movie|mri|dicom|dcm|tiff?|npy|h5|hdf5|ema|mat|csv"
+        r"|wav|flac|audio|sound|trans|textgrid|lab|label)(s|_?files)?"
+    ),
+)

@@ -1,0 +1,165 @@
+"""From the files in a speaker's folder to recordings, by the names that they share."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from mri_inv.core.errors import InputError
+from mri_inv.core.recording import Problem, Recording, Source
+from mri_inv.core.target import Kind
+from mri_inv.corpus.layout import Layout, known_layouts
+from mri_inv.corpus.layouts import folder
+from mri_inv.corpus.roles import AUDIO, LABELS, MOVEMENT, TRACKS, VIDEO
+from mri_inv.corpus.search import Home
+from mri_inv.corpus.sources import first_bytes, fold, reading, suffix
+
+_FOLDER_DEPTH = 2
+_TABLES = (".csv", ".tsv")
+_COIL_HEADER = re.compile(rb"(?is)(?=.*\btime).*\b(ul|ll|jaw|li|t[1-3tbd]|v)[ _.-]?x")
+
+
+@dataclass(frozen=True)
+class Take:
+    """The files that share a name."""
+
+    name: str
+    text: str | None
+    kind: str | None
+    """Known where the corpus puts it in its file names."""
+    files: list[Source] = field(default_factory=list)
+    series: list[Source] = field(default_factory=list)
+
+    def having(self, suffixes: tuple[str, ...]) -> list[Source]:
+        """Its files with these suffixes, the preferred one first."""
+        files = (each for each in self.files if suffix(each) in suffixes)
+        return sorted(files, key=lambda each: (suffixes.index(suffix(each)), len(each.name)))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One speaker's takes in one folder. No file has been opened yet."""
+
+    name: str
+    layout: Layout
+    home: Home
+    takes: list[Take]
+    strays: list[Source]
+    """Files among them that are not named as the corpus names its own."""
+
+
+def find_candidates(home: Home) -> list[Candidate]:
+    layout = _layout_of(home)
+    if layout is folder.LAYOUT and home.depth > _FOLDER_DEPTH:
+        return []
+    speakers: dict[str, dict[str, Take]] = defaultdict(dict)
+    strays = []
+    stems = [(each, each.stem, False) for each in home.files]
+    for source, stem, is_series in stems + [(each, each.name, True) for each in home.series]:
+        if match := layout.match(unicodedata.normalize("NFC", stem)):
+            groups = {key: fold(value) for key, value in match.groupdict("").items()}
+            new = Take(match["take"], groups.get("text"), groups.get("kind"))
+            take = speakers[match.groupdict().get("speaker", "")].setdefault(groups["take"], new)
+            (take.series if is_series else take.files).append(source)
+        elif suffix(source) not in _TABLES:
+            strays.append(source)
+    own = home.folder.name.removesuffix(".zip")
+    return [
+        Candidate(
+            own if fold(name) in ("", fold(own)) else name, layout, home, [*takes.values()], strays
+        )
+        for name, takes in speakers.items()
+    ]
+
+
+def kinds_of(candidate: Candidate) -> set[Kind]:
+    return {kind for take in candidate.takes for kind in _movements(take, candidate.layout)}
+
+
+def pair(candidate: Candidate, kind: Kind) -> tuple[list[Recording], list[Problem]]:
+    """The recordings of one kind in order of name, and the files that are left over."""
+    layout = candidate.layout
+    recordings = []
+    problems = [
+        Problem(stray.stem, f"{stray.name} is not named like a {layout.name} file", "skipped")
+        for stray in candidate.strays
+    ]
+    for take in sorted(candidate.takes, key=lambda take: fold(take.name)):
+        movements = _movements(take, layout)
+        if kind in movements:
+            first, *others = movements[kind]
+            audio = take.having(AUDIO) or filter(_holds_sound, movements[kind])
+            labels = take.having(LABELS)
+            recordings.append(
+                Recording(
+                    take.name,
+                    first,
+                    audio=next(iter(audio), None),
+                    labels=next(iter(labels), None),
+                    text=take.text,
+                    part=layout.part(take.name),
+                )
+            )
+            problems += [
+                Problem(take.name, f"{first.name} is used, and not {other.name}")
+                for other in others
+                if other.stem == first.stem
+            ]
+        elif not movements and take.kind in (None, kind):
+            partner = "video" if kind == "mri" else "coil track"
+            if alone := " and ".join(each.name for each in take.having((*AUDIO, *LABELS))):
+                problems.append(Problem(take.name, f"no {partner} for {alone}", "skipped"))
+    return recordings, problems
+
+
+def _layout_of(home: Home) -> Layout:
+    """The corpus whose naming most of the movement files follow."""
+    movements = [e for e in home.files if suffix(e) in MOVEMENT and suffix(e) not in _TABLES]
+    for layout in known_layouts():
+        named = sum(suffix(e) in layout.movements and bool(layout.match(e.stem)) for e in movements)
+        if layout is not folder.LAYOUT and 2 * named > len(movements):
+            return layout
+    return folder.LAYOUT
+
+
+def _movements(take: Take, layout: Layout) -> dict[Kind, list[Source]]:
+    found: dict[Kind, list[Source]] = {"mri": [*take.series]} if take.series else {}
+    for source in take.having(layout.movements):
+        if kind := _kind_of(source, take, layout):
+            found.setdefault(kind, []).append(source)
+    return found
+
+
+def _kind_of(source: Source, take: Take, layout: Layout) -> Kind | None:
+    """None for a table that is no coil track, such as one of landmarks."""
+    if take.kind:
+        return "mri" if take.kind == "mri" else "ema"
+    try:
+        with reading(source, "a recording"):
+            if suffix(source) in _TABLES:
+                is_track = take.having(AUDIO) or _COIL_HEADER.match(first_bytes(source, 2048))
+                return "ema" if is_track else None
+            if suffix(source) == ".mat" and layout is folder.LAYOUT:
+                from mri_inv.corpus.mview import is_mview
+
+                return "ema" if is_mview(source) else "mri"
+    except InputError:
+        pass  # listed by its suffix, so that reading it tells the user what is wrong
+    return "ema" if suffix(source) in (*TRACKS, ".mat") else "mri"
+
+
+def _holds_sound(source: Source) -> bool:
+    """A damaged file counts as having sound, so that its fault is the one reported."""
+    try:
+        with reading(source, "a recording"):
+            if suffix(source) in VIDEO:
+                from mri_inv.corpus.containers import has_sound
+
+                return has_sound(source)
+            if suffix(source) == ".mat":
+                from mri_inv.corpus.mview import is_mview, read_signals
+
+                return is_mview(source) and "AUDIO" in read_signals(source)
+    except InputError:
+        return True
+    return False

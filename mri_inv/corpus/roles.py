@@ -1,0 +1,20 @@
+"""What a file is for, by its suffix. Where a take has two of a kind, the earlier suffix is used."""
+
+from mri_inv.core.recording import Source
+from mri_inv.corpus.sources import first_bytes, suffix
+
+VIDEO = (".avi", ".mkv", ".mov", ".mp4", ".m4v", ".webm", ".mpg", ".mpeg", ".wmv")
+STACK = (".tif", ".tiff", ".npy", ".h5", ".hdf5", ".mat")
+DICOM = (".dcm", ".ima")
+TRACKS = (".ema", ".bvh", ".csv", ".tsv")
+MOVEMENT = (*VIDEO, *DICOM, *STACK, *TRACKS)
+AUDIO = (".wav", ".flac", ".sph", ".aif", ".aiff", ".m4a", ".mp3", ".ogg", ".opus")
+LABELS = (".trans", ".textgrid", ".lab")
+
+
+def is_dicom(source: Source) -> bool:
+    """Scanners often name their files by a number alone, so those are told by their first bytes."""
+    if suffix(source) in DICOM:
+        return True
+    unnamed = not suffix(source)[1:].isalpha()
+    return unnamed and source.is_file() and first_bytes(source, 132).endswith(b"DICM")

@@ -1,0 +1,113 @@
+"""A bounded walk through a corpus, which gathers the files under each speaker's folder."""
+
+import re
+import zipfile
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mri_inv.core.errors import InputError
+from mri_inv.core.progress import log
+from mri_inv.core.recording import Source
+from mri_inv.corpus.layout import known_layouts
+from mri_inv.corpus.roles import AUDIO, LABELS, MOVEMENT, is_dicom
+from mri_inv.corpus.sources import children, fold, reading, suffix
+
+SIMULATED = "SIMULATED.txt"
+"""A file of this name in a speaker's folder marks the recordings as simulated."""
+
+_MAX_DEPTH = 7
+_MAX_FOLDERS = 3_000
+_UNRELATED = {"runs", "node_modules", "site-packages", "__pycache__"}
+_UNRELATED_MARKERS = {"pyvenv.cfg", "conda-meta", "run.json"}
+
+
+@dataclass(frozen=True)
+class Home:
+    """A folder, with the media in it and in subfolders such as `avi/` and `wav/`."""
+
+    folder: Source
+    depth: int
+    simulated: bool = False
+    files: list[Source] = field(default_factory=list)
+    series: list[Source] = field(default_factory=list)
+    """Folders of DICOM images."""
+
+
+def find_homes(corpus: Path) -> list[Home]:
+    """Every folder that may be a speaker's, nearest first."""
+    homes: list[Home] = []
+    queue: deque[tuple[Source, int, Home | None]] = deque([(_open_root(corpus), 0, None)])
+    for _ in range(_MAX_FOLDERS):
+        if not queue:
+            break
+        folder, depth, above = queue.popleft()
+        try:
+            entries = children(folder)
+            subfolders = [e for e in entries if not _is_media(e) and e.is_dir()]
+            is_series = not subfolders and _is_series(folder, entries)
+        except OSError as error:
+            if above is None:
+                raise InputError(f"{folder}: {error.strerror}; check its permissions") from error
+            continue
+        names = {entry.name for entry in entries}
+        if above and names & _UNRELATED_MARKERS:
+            continue
+        if above and is_series:
+            above.series.append(folder)
+            continue
+        home = above
+        if home is None or not _is_part_of_parent(folder, entries):
+            home = Home(folder, depth, SIMULATED in names)
+            homes.append(home)
+        home.files.extend(filter(_is_media, entries))
+        if depth < _MAX_DEPTH:
+            queue.extend((each, depth + 1, home) for each in subfolders if _is_related(each, home))
+    if queue:
+        log.warning(
+            "%s: only %d folders were searched; give a nearer --corpus", corpus, _MAX_FOLDERS
+        )
+    return homes
+
+
+def _open_root(corpus: Path) -> Source:
+    root = corpus.expanduser().absolute()
+    root = root.resolve() if ".." in root.parts else root
+    if not root.exists():
+        raise InputError(f"{corpus}: no such corpus; give --corpus a folder or zip of recordings")
+    if root.is_file():
+        if suffix(root) != ".zip":
+            raise InputError(f"{corpus}: not a folder or zip; give --corpus the folder it lies in")
+        with reading(root, "a zip archive"):
+            return zipfile.Path(root)
+    with reading(root, "a folder"):
+        entries = children(root)
+    climb = any(map(_is_media, entries)) and _is_part_of_parent(root, entries)
+    return root.parent if climb else root
+
+
+def _is_media(entry: Source) -> bool:
+    return suffix(entry) in (*MOVEMENT, *AUDIO, *LABELS)
+
+
+def _is_media_folder(folder: Source) -> bool:
+    return any(re.fullmatch(each.subfolders, fold(folder.name)) for each in known_layouts())
+
+
+def _is_part_of_parent(folder: Source, entries: list[Source]) -> bool:
+    """True for the likes of `avi/`, unless it holds whole pairs and so is a speaker itself."""
+    suffixes = set(map(suffix, entries))
+    has_pairs = not suffixes.isdisjoint(MOVEMENT) and not suffixes.isdisjoint(AUDIO)
+    return _is_media_folder(folder) and not has_pairs
+
+
+def _is_series(folder: Source, entries: list[Source]) -> bool:
+    """Multi-frame files beside their sound, or in `dicom/`, are recordings in their own right."""
+    if len(entries) < 2 or _is_media_folder(folder) or any(suffix(e) in AUDIO for e in entries):
+        return False
+    return is_dicom(entries[len(entries) // 2])
+
+
+def _is_related(folder: Source, home: Home) -> bool:
+    """A simulated speaker's other folders hold its true geometry, not recordings."""
+    return _is_media_folder(folder) if home.simulated else folder.name not in _UNRELATED

@@ -1,0 +1,98 @@
+"""Files that may lie on disk or inside a zip archive, handled alike."""
+
+import hashlib
+import shutil
+import tempfile
+import unicodedata
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mri_inv.core.errors import InputError, MriInvError
+from mri_inv.core.recording import Source
+from mri_inv.corpus.limits import MAX_TEXT_BYTES, check_bytes
+
+_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
+
+
+def fold(name: str) -> str:
+    """`name` as it is compared: without letter case, and with accents spelt one way."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def suffix(source: Source) -> str:
+    return source.suffix.lower()
+
+
+def children(folder: Source) -> list[Source]:
+    """What a folder holds, by name, without hidden files and those that systems leave behind."""
+    entries: list[Source] = list(folder.iterdir())
+    shown = (e for e in entries if not e.name.startswith(".") and fold(e.name) not in _CLUTTER)
+    return sorted(shown, key=lambda entry: entry.name)
+
+
+def byte_count(source: Source) -> int:
+    if isinstance(source, zipfile.Path):
+        return source.root.getinfo(source.at).file_size
+    return source.stat().st_size
+
+
+def first_bytes(source: Source, count: int) -> bytes:
+    with source.open("rb") as file:
+        return file.read(count)
+
+
+@contextmanager
+def reading(source: Source, what: str) -> Iterator[None]:
+    """Turn whatever a library raises on a missing or damaged file into one line for the user."""
+    try:
+        if not source.exists():
+            raise InputError(f"{source}: no such file; check the path")
+        if source.is_file() and not byte_count(source):
+            raise InputError(f"{source}: the file is empty; copy or export it again")
+        yield
+    except MriInvError:
+        raise
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{source}: not UTF-8 text; save it as UTF-8 (Excel: CSV UTF-8)"
+        ) from error
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise InputError(
+            f"{source}: cannot be read as {what} ({' '.join(cause.split())[:120]}); "
+            "copy or export it again"
+        ) from error
+
+
+@contextmanager
+def on_disk(source: Source) -> Iterator[Path]:
+    """An absolute path for a library to open. A file in a zip is unpacked for the while."""
+    if isinstance(source, Path):
+        yield source.absolute()
+        return
+    check_bytes(source, byte_count(source))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / f"unpacked{source.suffix}"
+        with source.open("rb") as packed, path.open("wb") as unpacked:
+            shutil.copyfileobj(packed, unpacked)
+        yield path
+
+
+def read_text(source: Source) -> str:
+    with reading(source, "text"):
+        check_bytes(source, byte_count(source), MAX_TEXT_BYTES)
+        return source.read_text(encoding="utf-8-sig")
+
+
+def content_digest(source: Source) -> str:
+    """A hash of every byte of a file, or of a folder's files, wherever they lie."""
+    if source.is_dir():
+        parts = [content_digest(entry) for entry in children(source) if entry.is_file()]
+        return hashlib.sha256("".join(parts).encode()).hexdigest()
+    digest = hashlib.sha256()
+    with reading(source, "a file"), source.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()

@@ -1,0 +1,121 @@
+"""Finding a speaker in a corpus. Files are listed and paired here, and read elsewhere."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from fractions import Fraction
+from pathlib import Path
+
+from mri_inv.core.errors import InputError, SettingsError
+from mri_inv.core.recording import Recording, Speaker
+from mri_inv.core.target import Kind
+from mri_inv.corpus.pairing import Candidate, find_candidates, kinds_of, pair
+from mri_inv.corpus.search import find_homes
+from mri_inv.corpus.sources import fold
+
+_NAMES_SHOWN = 20
+
+
+def list_speakers(corpus: Path) -> list[str]:
+    """The names of the speakers in a folder or zip, in order."""
+    return _names(_candidates(corpus))
+
+
+def open_speaker(
+    corpus: Path,
+    name: str,
+    *,
+    kind: Kind | None = None,
+    fps: Fraction | None = None,
+    pixel_mm: float | None = None,
+    exclude: Sequence[str] = (),
+) -> Speaker:
+    """List the recordings of the speaker `name`, in any letter case.
+
+    `kind` defaults to what the speaker has, and to MRI if both. `fps` and `pixel_mm` replace what
+    the files say. `exclude` names recordings to leave out; `*` stands for any letters.
+    """
+    for flag, value in (("--fps", fps), ("--pixel-mm", pixel_mm)):
+        if value is not None and not 0 < value < float("inf"):
+            raise SettingsError(f"{flag} is {value}; it must be above 0")
+    candidate, kind = _choose(corpus, name, kind)
+    recordings, problems = pair(candidate, kind)
+    unwanted = _excluded(recordings, [problem.recording for problem in problems], exclude)
+    kept = tuple(replace(each, fps=fps) for each in recordings if each.name not in unwanted)
+    if not kept:
+        raise InputError(f"--exclude leaves {candidate.name} with no recordings; exclude fewer")
+    return Speaker(
+        candidate.name,
+        kind,
+        candidate.layout.name,
+        kept,
+        pixel_mm=(pixel_mm or candidate.layout.pixel_mm) if kind == "mri" else None,
+        simulated=candidate.home.simulated,
+        problems=tuple(problem for problem in problems if problem.recording not in unwanted),
+    )
+
+
+def _candidates(corpus: Path) -> list[Candidate]:
+    return [candidate for home in find_homes(corpus) for candidate in find_candidates(home)]
+
+
+def _names(candidates: list[Candidate]) -> list[str]:
+    names = {fold(each.name): each.name for each in reversed(candidates) if kinds_of(each)}
+    return [names[key] for key in sorted(names)]
+
+
+def _choose(corpus: Path, name: str, kind: Kind | None) -> tuple[Candidate, Kind]:
+    everyone = _candidates(corpus)
+    named = [each for each in everyone if fold(each.name) == fold(name)]
+    named = named or [each for each in everyone if fold(name) in _other_names(each)]
+    offers = [(each, offered) for each in named for offered in kinds_of(each)]
+    if not offers:
+        raise InputError(f"{corpus.absolute()}: no speaker {name}; {_advice(_names(everyone))}")
+    kinds = {offered for _, offered in offers}
+    kind = kind or ("mri" if "mri" in kinds else "ema")
+    if kind not in kinds:
+        raise InputError(f"{corpus}: {name} has no {kind.upper()}; use --target {kinds.pop()}")
+    found = [each for each, offered in offers if offered == kind]
+    usable = [each for each in found if not each.layout.refusal(each.home.folder)]
+    if not usable:
+        folder = found[0].home.folder
+        raise InputError(f"{folder}: {found[0].layout.refusal(folder)}")
+    first, *others = [each for each in usable if each.home.depth <= 1] or usable
+    if others:
+        raise InputError(
+            f"{name} may be {first.name} in {first.home.folder} or {others[0].name} in "
+            f"{others[0].home.folder}; give the speaker's own name and a nearer --corpus"
+        )
+    return first, kind
+
+
+def _other_names(candidate: Candidate) -> set[str]:
+    """A speaker also answers to its corpus's name, and to those of its folders."""
+    folders = {each.parent.name for take in candidate.takes for each in take.files}
+    return set(map(fold, {candidate.layout.name, candidate.home.folder.name, *folders}))
+
+
+def _advice(names: list[str]) -> str:
+    if not names:
+        return "found no recordings at all, so give --corpus the folder or zip that holds them"
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    return f"found {', '.join(names[:_NAMES_SHOWN])}{more}"
+
+
+def _excluded(recordings: list[Recording], others: list[str], patterns: Sequence[str]) -> set[str]:
+    """The names that `patterns` pick, by a recording's own name or by that of its file."""
+    spellings = [(name, name) for name in others] + [
+        (each.name, spelling)
+        for each in recordings
+        for spelling in (each.name, each.movement.stem, each.movement.name)
+    ]
+    excluded = set()
+    for pattern in patterns:
+        wildcard = fold(pattern.strip()).replace("[", "[[]")
+        matched = {name for name, spelling in spellings if fnmatchcase(fold(spelling), wildcard)}
+        if not matched:
+            raise InputError(
+                f"--exclude {pattern} matches no recording; give a name like {recordings[0].name}"
+            )
+        excluded |= matched
+    return excluded

@@ -1,0 +1,194 @@
+"""Users' CSV files, read as spreadsheets save them and written so that they open safely."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import islice
+from pathlib import Path
+
+from mri_inv.core.errors import InputError
+from mri_inv.core.files import write_text
+from mri_inv.core.recording import Source
+from mri_inv.corpus.sources import fold, read_text, reading
+
+DELIMITERS = ",;\t"
+
+_TITLE_ROWS = 50
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null"}
+_FORMULA = re.compile(r"['\s]*[=+\-@]")
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?\d{1,3}([., '\u2019\u00a0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+_BRACKETED_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
+
+Cells = list[str]
+
+
+@dataclass(frozen=True)
+class _Table:
+    """What the rows of one file share."""
+
+    source: Source
+    delimiter: str
+    places: dict[str, int]
+    stated_units: dict[str, str]
+    units: Mapping[str, float]
+    body: list[Cells]
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """The marks that the file's clear numbers use, or else the one its delimiter implies."""
+        numbers = (cell for cells in self.body for cell in cells if _PLAIN_NUMBER.fullmatch(cell))
+        clear = "".join(cell for cell in numbers if not _THOUSANDS_OR_DECIMALS.fullmatch(cell))
+        return {mark for mark in ".," if mark in clear} or {"," if self.delimiter == ";" else "."}
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One line of a table. Column names ignore letter case, and spaces equal underscores."""
+
+    _table: _Table
+    _cells: Cells
+    line: int
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The file's headers in order, in lower case and with underscores for spaces."""
+        return tuple(self._table.places)
+
+    @property
+    def place(self) -> str:
+        return f"{self._table.source}, line {self.line}"
+
+    def reaches(self, column: str) -> bool:
+        """Whether the line goes on as far as this column, be the cell blank or not."""
+        return self._table.places.get(_key(column), math.inf) < len(self._cells)
+
+    def text(self, column: str) -> str:
+        """The cell as it was before `write_table`; empty if it or the column is missing."""
+        cell = self._cell(column)
+        return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+    def number(self, column: str) -> float:
+        """The cell as a finite number, or NaN if it is blank."""
+        cell = self._cell(column).lstrip("'").replace("\u2212", "-")
+        if cell.lower() in _MISSING:
+            return math.nan
+        if _THOUSANDS_OR_DECIMALS.fullmatch(cell):
+            if self._table.decimal_marks != {cell[-4]}:
+                raise InputError(
+                    f"{self.place}: in {column}, {cell!r} may have a decimal mark or a thousands "
+                    "separator; use one decimal mark throughout, and no separator"
+                )
+        elif grouped := _GROUPED.fullmatch(cell):
+            cell = cell if cell.lstrip("+-")[0] == "0" else cell.replace(grouped[1], "")
+        value = float(cell.replace(",", ".")) if _PLAIN_NUMBER.fullmatch(cell) else math.inf
+        if math.isinf(value):
+            raise InputError(f"{self.place}: {column} must be a number, not {cell[:40]!r}")
+        return value * self._scale(column)
+
+    def _cell(self, column: str) -> str:
+        return self._cells[self._table.places[_key(column)]] if self.reaches(column) else ""
+
+    def _scale(self, column: str) -> float:
+        table = self._table
+        unit = table.stated_units.get(_key(column))
+        if unit and unit not in table.units:
+            raise InputError(
+                f"{table.source}: {column} is in the unknown unit {unit!r}; "
+                f"use one of {', '.join(table.units)}"
+            )
+        return table.units[unit] if unit else 1.0
+
+
+def read_table(
+    source: Source, columns: Sequence[str], *, units: Mapping[str, float] | None = None
+) -> list[Row]:
+    """The rows under the first line that holds all the headers in `columns`, without blank ones.
+
+    With `units`, such as `{"s": 1, "ms": 0.001}`, a header may end in one, as in `time (ms)` or
+    `time_ms`, and that column's numbers are multiplied by its factor.
+    """
+    text, units = read_text(source), units or {}
+    with reading(source, "a table"):
+        delimiter, header_line, header = _find_header(source, text, columns, units)
+        lines = [(n, cells) for n, cells in split_lines(text, delimiter) if n > header_line]
+    named = [_name_and_unit(cell, units) for cell in header]
+    places = {name: place for place, (name, _) in enumerate(named) if name}
+    if twice := [name for place, (name, _) in enumerate(named) if name and places[name] != place]:
+        raise InputError(
+            f"{source}, line {header_line}: two columns are named {twice[0]}; keep one"
+        )
+    table = _Table(source, delimiter, places, dict(named), units, [cells for _, cells in lines])
+    for line, cells in lines:
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"{source}, line {line}: {len(cells)} values under {len(header)} headers; "
+                f"put quotes round any value that holds {delimiter!r}"
+            )
+    return [Row(table, cells, line) for line, cells in lines if cells != header]
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a CSV atomically. None and NaN are left blank, and no text can run as a formula."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    writer.writerows([_written(value) for value in row] for row in (header, *rows))
+    text = buffer.getvalue()
+    write_text(path, text if text.isascii() else "\ufeff" + text)  # Excel needs the mark for UTF-8
+
+
+def split_lines(text: str, delimiter: str) -> Iterator[tuple[int, Cells]]:
+    """The number and the trimmed cells of each line that is not blank."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        if any(cells := [cell.strip() for cell in row]):
+            yield reader.line_num, cells
+
+
+def _find_header(
+    source: Source, text: str, columns: Sequence[str], units: Mapping[str, float]
+) -> tuple[str, int, Cells]:
+    """The delimiter, line number and cells of the header: the fullest line that can be one."""
+    wanted = {_key(column) for column in columns}
+    candidates = [
+        (wanted - {_name_and_unit(cell, units)[0] for cell in cells}, delimiter, line, cells)
+        for delimiter in DELIMITERS
+        for line, cells in islice(split_lines(text, delimiter), _TITLE_ROWS)
+    ]
+    missing = wanted
+    if candidates:
+        missing, delimiter, line, cells = min(
+            candidates, key=lambda each: (len(each[0]), -sum(map(bool, each[3])))
+        )
+        if not missing:
+            return delimiter, line, cells
+    raise InputError(
+        f"{source}: no column named {', '.join(sorted(missing))}; "
+        f"the header must hold {', '.join(columns)}"
+    )
+
+
+def _name_and_unit(header: str, units: Mapping[str, float]) -> tuple[str, str]:
+    if units and (match := _BRACKETED_UNIT.fullmatch(header)):
+        return _key(match[1]), _key(match[2])
+    name, _, unit = _key(header).rpartition("_")
+    return (name, unit) if name and unit in units else (_key(header), "")
+
+
+@lru_cache(maxsize=1024)
+def _key(header: str) -> str:
+    return re.sub(r"[\s_-]+", "_", fold(header).strip().lstrip("#' "))
+
+
+def _written(value: object) -> object:
+    if isinstance(value, str):
+        value = re.sub(r"\r\n?", "\n", value)
+        return (
+            f"'{value}" if _FORMULA.match(value) and not _PLAIN_NUMBER.fullmatch(value) else value
+        )
+    return None if value != value else value
