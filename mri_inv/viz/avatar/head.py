@@ -1,0 +1,266 @@
+"""The outside of the head: skin and lips, hair, eyes and ears."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.interpolate import LinearNDInterpolator, PchipInterpolator
+from scipy.ndimage import gaussian_filter1d, map_coordinates
+
+from mri_inv.viz.avatar import anatomy
+from mri_inv.viz.avatar.anatomy import ramp
+from mri_inv.viz.avatar.mesh import Mesh, blend, flat_sheet, join, sheet, stack
+
+SKIN = (226, 172, 140)
+LIP = (196, 108, 104)
+HAIR = (74, 50, 40)
+_INSIDE = (-70, 40, 0)
+_MOUTH_HALF_WIDTH = 25.0
+_EYE_Y, _EYE_Z = 59.0, 31.5
+
+# Rings from the crown to the base of the neck. They tilt up from the chin to follow the jaw line.
+# Each is its front (x, y), widest point (x, y, z), back (x, y), and how square its front is.
+# fmt: off
+_RINGS = np.array([
+    (-72,  146,  -72,  146,  0,  -72,  146, 2.0),
+    (-48,  143,  -74,  143, 22,  -99,  143, 2.0),
+    (-22,  132,  -76,  132, 45, -131,  132, 2.1),
+    ( -3,  114,  -78,  114, 61, -154,  114, 2.3),
+    (  7,   94,  -78,   94, 69, -166,   94, 2.5),
+    ( 11,   75,  -76,   75, 71, -169,   75, 2.6),
+    (  9,   58,  -72,   58, 70, -166,   58, 2.6),
+    (  9,   40,  -68,   40, 68, -158,   42, 2.55),
+    ( 10,   20,  -68,   22, 64, -147,   27, 2.25),
+    ( 10,    0,  -68,    6, 59, -140,   14, 2.0),
+    (  6,  -16,  -68,   -6, 55, -137,    2, 1.9),
+    (  6,  -29,  -69,  -14, 52, -136,   -6, 1.75),
+    (  0,  -39,  -71,  -20, 49, -136,  -12, 1.65),
+    (-14,  -44,  -76,  -26, 46, -136,  -18, 1.7),
+    (-34,  -48,  -84,  -35, 44, -136,  -26, 1.85),
+    (-45,  -58,  -89,  -48, 44, -137,  -40, 2.0),
+    (-50,  -78,  -94,  -72, 46, -142,  -66, 2.0),
+    (-53, -100, -100, -100, 54, -152, -100, 2.0),
+])
+_ROWS = np.r_[146, 145.6, 144.5, 142, 138, 132:84:-8, 84:36:-3, 36:16:-1.25, 16:10:-2, 10:0:-1,
+              0, 0:-12:-1, -12:-36:-3, -36:-50:-1.75, -50, -53, -58, -66, -76, -88, -100]
+_NOSE = PchipInterpolator([17.5, 20, 22, 25, 29, 34, 44, 56, 63, 72],
+                          [0, 3, 11, 17.5, 20, 18.5, 12, 4, 1, 0])
+# fmt: on
+_SLIT = int(np.flatnonzero(_ROWS == 0)[1])
+"""The first row of the lower lip."""
+
+
+def head() -> Mesh:
+    """Everything seen from outside."""
+    return join([_skin(), *_inner_lips(), *_eye(), _ear(), sheet(*_hair(), _INSIDE)])
+
+
+def profile() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The midline skin: crown to upper lip, lower lip to throat, and crown to nape."""
+    grid = _surface()[0][..., :2]
+    return grid[:_SLIT, 0], grid[_SLIT:, 0], grid[:, -1]
+
+
+def cut_hair() -> list[Mesh]:
+    """The hair's thickness on the cut."""
+    outer, inner = _hair()[0][..., :2], _scalp()[..., :2]
+    return [flat_sheet(np.stack([outer[:, end], inner[:, end]]), HAIR, 0) for end in (0, -1)]
+
+
+def with_face_motion(mesh: Mesh, lower: ArrayLike) -> Mesh:
+    """Let flesh follow the jaw and lips. `lower` marks vertices below the mouth's slit."""
+    x, y, z = mesh.points.T
+    height = abs(y - _mouth_line(z))
+    parting = np.clip(1 - (z / _MOUTH_HALF_WIDTH) ** 2, 0, 1) ** 0.75
+    below = 0.4 + (np.asarray(lower) - 0.4) * (1 - (1 - parting) * ramp(height, 36, -8))
+    outside = np.hypot(height, np.maximum(z - 18, 0))
+    lips = ramp(outside, 28, 3) * ramp(x, -40, -8)
+    jaw = below * ramp(x, -95, -35) * ramp(y, -80, -42)
+
+    shifts = np.zeros((len(x), 3, anatomy.FIRST_TONGUE))
+    shifts[:, :2, anatomy.JAW] = jaw[:, None] * anatomy.jaw_shift(mesh.points[:, :2])
+    shifts[:, 0, anatomy.UPPER_X] = shifts[:, 1, anatomy.UPPER_Y] = lips * (1 - below) * (y < 22)
+    shifts[:, 0, anatomy.LOWER_X] = shifts[:, 1, anatomy.LOWER_Y] = lips * below
+    shifts[:, 0, anatomy.PUCKER] = 0.7 * lips * ramp(z, 0, _MOUTH_HALF_WIDTH)
+    shifts[:, 2, anatomy.PUCKER] = -lips * z / _MOUTH_HALF_WIDTH
+    return mesh.moving(shifts)
+
+
+def _spot(y: np.ndarray, z: np.ndarray, at: tuple[float, float], size: ArrayLike) -> np.ndarray:
+    """A Gaussian spot on the face, and the tail of its mirror image."""
+    tall, wide = np.asarray(size)
+    across = np.exp(-(((z - at[1]) / wide) ** 2)) + np.exp(-(((z + at[1]) / wide) ** 2))
+    return np.exp(-(((y - at[0]) / tall) ** 2)) * across / (1 + (at[1] == 0))
+
+
+def _mouth_line(z: np.ndarray) -> np.ndarray:
+    """The height of the slit, whose corners turn up a little."""
+    return 1.8 * ramp(z, 6, 32)
+
+
+@cache
+def _surface() -> tuple[np.ndarray, np.ndarray]:
+    """The skin's grid of points and their colours, with columns from nose to nape."""
+    fine = np.linspace(-100, 146, 985)
+    rings = PchipInterpolator(_RINGS[::-1, 1], _RINGS[::-1])(fine)
+    keep = ramp(abs(fine - 23), 100, 118)[:, None]
+    rings = keep * rings + (1 - keep) * gaussian_filter1d(rings, 10, axis=0, mode="nearest")
+    rings = PchipInterpolator(fine, rings)(_ROWS)
+    front_x, front_y, side_x, side_y, width, back_x, back_y, square = rings.T[..., None]
+
+    angle = np.radians(np.r_[0:28:1.75, 28:52:3, 52:90:6.4, 90:181:10])
+    front = angle < np.pi / 2
+    z = width * np.sin(angle).round(9)
+    reach = (1 - np.sin(angle) ** np.where(front, square, 2)) ** (1 / np.where(front, square, 2))
+    x = side_x + (np.where(front, front_x, back_x) - side_x) * reach
+    y = side_y + (np.where(front, front_y, back_y) - side_y) * reach
+    face = ramp(x, -60, -25)
+    y += (_mouth_line(z) + front_y - y) * face * ramp(abs(front_y), 22, 4) * ramp(z, 55, 28)
+
+    lip_relief, lip = _lips(y - _mouth_line(z), z)
+    x += face * (_relief(y, z) + lip_relief)
+    return stack(x, y, z), _complexion(y, z, face, lip)
+
+
+def _relief(y: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """How far the nose, brow, eyes, cheeks and chin stand out from the plain rings."""
+    width = np.interp(y, [20, 28, 40, 56, 72], [8, 10.5, 9, 8, 12])
+    ridge = _NOSE(np.clip(y, 17.5, 72)) * np.exp(-((z / width) ** 2.3))
+    wing = 10 * _spot(y, z, (26.5, 11.5), (7, 6)) * ramp(y, 18.5, 23)
+    return (
+        (ridge**3 + wing**3) ** (1 / 3)
+        - 8.5 * _spot(y, z, (_EYE_Y, 27), (11, 17))
+        + 5.0 * _spot(y, z, (_EYE_Y, _EYE_Z), (8, 11))
+        + 3.5 * _spot(y, z, (30, 38), (16, 15))
+        + 3.5 * _spot(y, z, (-29, 0), (10, 18))
+        - 0.9 * _spot(y, z, (12, 0), (5, 3))
+    )
+
+
+def _lips(height: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lips' relief, and how far each point lies from the slit: 1 at the edge of the red."""
+    taper = np.clip(1 - (z / (_MOUTH_HALF_WIDTH + 1)) ** 2, 1e-3, 1)
+    bow = 7.6 - 1.3 * np.exp(-((z / 3.5) ** 2))
+    depth = abs(height) / (np.where(height > 0, bow * taper, 9.2 * taper**0.8) + 0.05)
+    upper = np.interp(depth, [0, 0.15, 0.4, 0.7, 1, 1.5, 2.2, 3.2], [1, 3.6, 5.4, 6.2, 6, 4, 2, 0])
+    lower = np.interp(depth, [0, 0.12, 0.3, 0.55, 0.8, 1.1, 1.7], [1, 3.6, 5.4, 6.2, 5.5, 3, 0])
+    dimple = 1.5 * _spot(height, z, (0, _MOUTH_HALF_WIDTH + 1), (4, 4))
+    return np.where(height > 0, upper, lower) * taper - dimple, depth
+
+
+def _complexion(y: np.ndarray, z: np.ndarray, face: np.ndarray, lip: np.ndarray) -> np.ndarray:
+    colours = blend(SKIN, (226, 138, 122), 0.45 * face * _spot(y, z, (28, 40), (16, 16)))
+    colours = blend(colours, (176, 120, 102), 0.45 * face * _spot(y, z, (62, 27), (8, 15)))
+    colours = blend(colours, (96, 50, 44), 0.9 * face * _spot(y, z, (21.3, 8), (1.7, 3.8)))
+    on_mouth = face * ramp(z, _MOUTH_HALF_WIDTH + 2, _MOUTH_HALF_WIDTH - 1)
+    colours = blend(colours, LIP, on_mouth * ramp(lip, 1.15, 0.85))
+    colours = blend(colours, (120, 52, 54), 0.8 * on_mouth * ramp(lip, 0.2, 0))
+    under_jaw = ramp(_ROWS, -38, -47) * ramp(_ROWS, -90, -50)
+    return blend(colours, (170, 116, 94), 0.45 * under_jaw[:, None] * ramp(z, 70, 20))
+
+
+def _skin() -> Mesh:
+    """The grid, sewn up from the corner of the mouth to the nape."""
+    grid, colours = _surface()
+    whole = sheet(grid, colours, _INSIDE)
+    index = np.arange(len(whole.points)).reshape(grid.shape[:2])
+    lower = (index >= index[_SLIT, 0]).ravel()
+    across = np.ptp(lower[whole.triangles].astype(int), axis=1) > 0
+    index[_SLIT, _corner() :] = index[_SLIT - 1, _corner() :]
+    triangles = index.ravel()[whole.triangles[~across]]
+    return with_face_motion(Mesh(whole.points, whole.colours, triangles, whole.weights), lower)
+
+
+def _corner() -> int:
+    """The column at the corner of the mouth."""
+    return int(np.argmax(_surface()[0][_SLIT, :, 2] >= _MOUTH_HALF_WIDTH))
+
+
+def _inner_lips() -> list[Mesh]:
+    """The wet side of each lip, from the slit back towards the teeth."""
+    edge = _surface()[0][_SLIT, : _corner() + 1]
+    colours = np.array([(150, 70, 72), (160, 74, 78), (110, 44, 52)])[:, None]
+    lips = []
+    for up in (1, -1):
+        grid = edge + np.array([(0, 0, 0), (-4, 0.2 * up, 0), (-7, 2.5 * up, 0)])[:, None]
+        lips.append(with_face_motion(sheet(grid, colours, (0, 50 * up, 0)), up < 0))
+    return lips
+
+
+def _eye() -> list[Mesh]:
+    """The eye and its brow, as bands laid on the skin."""
+    skin = _surface()[0][(_ROWS > 40) & (_ROWS < 95), :30].reshape(-1, 3)
+    skin_x = LinearNDInterpolator(skin[:, 1:], skin[:, 0])
+    t = -np.cos(np.linspace(0, np.pi, 17))
+    arch = 1 - t**2
+
+    def band(z: np.ndarray, low: np.ndarray, high: np.ndarray, lift: float, c: ArrayLike) -> Mesh:
+        y = _EYE_Y + np.linspace(low, np.maximum(low, high), 4)
+        return sheet(stack(skin_x(y, _EYE_Z + z) + lift, y, _EYE_Z + z), c, _INSIDE)
+
+    z = 13.5 * t
+    top = 0.9 * t + 5.6 * arch**0.8 * (1 - 0.18 * t)
+    bottom = 0.9 * t - 4.2 * arch**0.9 * (1 + 0.15 * t)
+
+    def disc(across: float, up: float, radius: float, lift: float, colour: ArrayLike) -> Mesh:
+        at, half = across + radius * t, radius * np.sqrt(arch)
+        low = np.maximum(up - half, np.interp(at, z, bottom))
+        return band(at, low, np.minimum(up + half, np.interp(at, z, top)), lift, colour)
+
+    white = np.array([(244, 238, 232), (250, 247, 243), (240, 234, 230), (190, 176, 172)])
+    iris = np.array([(140, 98, 56), (116, 76, 44), (84, 54, 34), (50, 32, 24)])
+    brow = 14.2 + 3.0 * (1 - (t - 0.15) ** 2) + 0.2 * t
+    brow_half = 2.0 * arch**0.3 * (1 - 0.4 * t)
+    return [
+        band(z, bottom - 0.7 * arch**0.3, top, 0.3, (168, 108, 92)),
+        band(z, bottom, top, 0.5, white[:, None]),
+        disc(-0.5, 1.0, 5.9, 0.7, (52, 36, 28)),
+        disc(-0.5, 1.0, 5.2, 0.85, iris[:, None]),
+        disc(-0.5, 1.0, 2.5, 1.0, (18, 14, 14)),
+        disc(1.2, 2.7, 0.9, 1.15, (255, 255, 255)),
+        band(z * 1.04, top - 0.2, top + 1.3 * arch**0.3 * (1 + 0.4 * t), 1.2, (52, 34, 30)),
+        band(z * 1.05, top + 2.6, top + 2.6 + 0.8 * arch, 0.3, (182, 126, 104)),
+        band(19 * t + 1, brow - brow_half, brow + brow_half, 0.6, (92, 62, 48)),
+    ]
+
+
+def _ear() -> Mesh:
+    """Rings from the hollow of the ear over its rim to the skull."""
+    radius = np.array([0, 0.25, 0.42, 0.56, 0.7, 0.8, 0.9, 1, 1, 0.7])[:, None]
+    relief = np.array([-2, -1.5, 1, 4, 2.5, 3, 5.5, 4.5, 1.5, -9])[:, None]
+    shadow = np.array([1, 0.75, 0.3, 0, 0.45, 0.35, 0, 0, 0.1, 0.5])[:, None]
+    turn = np.linspace(0, 2 * np.pi, 25)
+    up = radius * (26 * np.sin(turn) + 3)
+    back = radius * (14 * np.cos(turn) * (1 + 0.22 * np.sin(turn)) + 4) + 0.2 * up
+    z = 68.5 + 0.42 * back + 0.08 * up + relief * (0.75 + 0.25 * np.cos(turn))
+    colours = blend((226, 160, 134), (150, 88, 74), shadow)
+    return sheet(stack(-78 - back, 41 + up, z), colours, (-80, 41, 40))
+
+
+def _scalp() -> np.ndarray:
+    """A grid on the skin from the crown to the hairline."""
+    grid = _surface()[0]
+    last = grid.shape[1] - 1
+    columns = np.r_[0:16:1.5, 16:24, 24:last:0.34, last]
+    hairline = PchipInterpolator(
+        [0, 10, 18, 23, 26, 28, 29.3, 30.3, 31.5, 32.6, 34.5, last],
+        [110, 111, 108, 98, 80, 54, 50, 70, 70, 48, 4, -16],
+    )(columns)
+    end = np.interp(-hairline, -_ROWS, np.arange(len(_ROWS)))
+    ring = np.interp(end, np.arange(len(_ROWS)), _ROWS)
+    down = np.sin(np.linspace(0, np.pi / 2, 16))[:, None] ** 2
+    rows = np.interp(-(146 + (ring - 146) * down), -_ROWS, np.arange(len(_ROWS)))
+    at = np.broadcast_arrays(rows, columns)
+    return stack(*(map_coordinates(grid[..., axis], at, order=1) for axis in range(3)))
+
+
+def _hair() -> tuple[np.ndarray, np.ndarray]:
+    """The surface of short, combed-back hair, and its colours."""
+    scalp = _scalp()
+    outward = scalp - (-78, 60, 0)
+    outward /= np.linalg.norm(outward, axis=-1, keepdims=True)
+    from_edge = np.linalg.norm(scalp - scalp[-1], axis=-1)
+    locks = np.random.default_rng(0).uniform(-1, 1, scalp.shape[1]) * ramp(scalp[..., 1], 146, 135)
+    volume = 4 + 8 * ramp(scalp[..., 1], 40, 125) + 0.6 * locks
+    thickness = 0.4 + volume * np.sqrt(1 - np.exp(-from_edge / 9))
+    return scalp + outward * thickness[..., None], blend(HAIR, (112, 78, 56), 0.3 + 0.25 * locks)

@@ -1,0 +1,100 @@
+"""Pictures of the posed head, for the video export."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from mri_inv.viz.avatar import scene
+from mri_inv.viz.avatar.mesh import Mesh, join
+from mri_inv.viz.avatar.raster import paint, vertex_normals
+from mri_inv.viz.avatar.rig import Rig
+from mri_inv.viz.avatar.tract import AIRWAY
+
+_HEIGHT = 544
+_FOOTER = 32
+_WIDTHS = {"face": 480, "cutaway": 544}
+_SAMPLES = 2
+"""Samples along each side of a pixel."""
+
+
+def avatar_pictures(
+    rig: Rig,
+    frames: np.ndarray,
+    *,
+    view: Literal["both", "cutaway", "face"] = "both",
+    simulated: bool = False,
+    caption: str = "predicted",
+) -> Iterator[np.ndarray]:
+    """One `(H, W, 3)` uint8 RGB picture for each of the `(T, channels)` frames in mm."""
+    names = list(_WIDTHS) if view == "both" else [view]
+    panels = [_Panel(rig, scene.VIEWS[name], _WIDTHS[name]) for name in names]
+    words = [caption, "simulated speaker" * simulated, "generic anatomy"]
+    footer = _footer("  |  ".join(filter(None, words)), sum(_WIDTHS[name] for name in names))
+    for frame in frames:
+        pose = rig.pose(frame)
+        yield np.vstack([np.hstack([panel.picture(pose) for panel in panels]), footer])
+
+
+class _Panel:
+    """One view. What no pose can move is painted once, and the rest over it for each picture."""
+
+    def __init__(self, rig: Rig, view: scene.View, width: int) -> None:
+        half = join([rig.layers[name] for name in view.solid])
+        mesh = join([half, half.mirrored()]) if view.mirror else half
+        sin, cos = np.sin(np.radians(view.yaw)), np.cos(np.radians(view.yaw))
+        self._turn = np.array([(-sin, 0, -cos), (0, 1, 0), (cos, 0, -sin)]).T
+        self._project = self._turn * [1, -1, 1] * _SAMPLES * _HEIGHT / view.span
+        middle = np.array([width, _HEIGHT, 0]) * _SAMPLES / 2
+        self._offset = middle - (*view.centre, 0) @ self._project
+
+        moves = np.diff(mesh.weights.indptr).reshape(-1, 3).any(axis=1)
+        moving = moves[mesh.triangles].any(axis=1)
+        shape = (_HEIGHT * _SAMPLES, width * _SAMPLES)
+        self._still = np.full(shape, _packed(scene.BACKGROUND), "<u4"), np.full(shape, -1e9, "f4")
+        self._paint(mesh, mesh.points, mesh.triangles[~moving], *self._still)
+        self._pixels, self._depth = (np.empty_like(buffer) for buffer in self._still)
+
+        # Triangles that touch the moving ones are kept for their share in the normals.
+        touching = np.isin(mesh.triangles, mesh.triangles[moving]).any(axis=1)
+        self._mesh = mesh.only(np.r_[np.flatnonzero(moving), np.flatnonzero(touching & ~moving)])
+        self._moving = self._mesh.triangles[: moving.sum()]
+
+    def picture(self, pose: np.ndarray) -> np.ndarray:
+        self._pixels[:], self._depth[:] = self._still
+        self._paint(self._mesh, self._mesh.posed(pose), self._moving, self._pixels, self._depth)
+        samples = self._pixels[..., None].view(np.uint8)
+        size = (samples.shape[1] // _SAMPLES, _HEIGHT)
+        small = cv2.resize(samples, size, interpolation=cv2.INTER_AREA)
+        return cv2.cvtColor(small, cv2.COLOR_RGBA2RGB)
+
+    def _paint(
+        self,
+        mesh: Mesh,
+        points: np.ndarray,
+        triangles: np.ndarray,
+        pixels: np.ndarray,
+        depth: np.ndarray,
+    ) -> None:
+        normals = vertex_normals(points, np.ascontiguousarray(mesh.triangles))
+        normals[points[:, 2] == 0, 2] = 0  # The midline is shared with the mirror image.
+        colours = np.clip(mesh.colours * _light(normals @ self._turn), 0.5, 255.4)
+        vertices = np.hstack([points @ self._project + self._offset, colours])
+        paint(vertices, np.ascontiguousarray(triangles), _packed(AIRWAY), pixels, depth)
+
+
+def _light(normals: np.ndarray) -> np.ndarray:
+    directions, colours = np.array(scene.LIGHTS).swapaxes(0, 1)
+    lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals))[:, None] + 1e-12
+    return scene.AMBIENT + np.maximum(normals @ directions.T / lengths, 0) @ colours
+
+
+def _packed(colour: tuple[int, int, int]) -> int:
+    return int.from_bytes(colour, "little")
+
+
+def _footer(text: str, width: int) -> np.ndarray:
+    strip = np.full((_FOOTER, width, 3), (38, 44, 54), np.uint8)
+    cv2.putText(strip, text, (12, 21), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (240,) * 3, 1, cv2.LINE_AA)
+    return strip
