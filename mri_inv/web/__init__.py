@@ -1,0 +1,1 @@
+"""The one local server behind the landmark tool and the live page."""
