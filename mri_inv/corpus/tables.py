@@ -16,11 +16,11 @@ from mri_inv.core.recording import Source
 from mri_inv.corpus.sources import fold, read_text, reading
 
 DELIMITERS = ",;\t"
+PLAIN_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 
 _TITLE_ROWS = 50
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null"}
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?\d{1,3}([., '\u2019\u00a0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _BRACKETED_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
@@ -42,7 +42,7 @@ class _Table:
     @cached_property
     def decimal_marks(self) -> set[str]:
         """The marks that the file's clear numbers use, or else the one its delimiter implies."""
-        numbers = (cell for cells in self.body for cell in cells if _PLAIN_NUMBER.fullmatch(cell))
+        numbers = (cell for cells in self.body for cell in cells if PLAIN_NUMBER.fullmatch(cell))
         clear = "".join(cell for cell in numbers if not _THOUSANDS_OR_DECIMALS.fullmatch(cell))
         return {mark for mark in ".," if mark in clear} or {"," if self.delimiter == ";" else "."}
 
@@ -86,7 +86,7 @@ class Row:
                 )
         elif grouped := _GROUPED.fullmatch(cell):
             cell = cell if cell.lstrip("+-")[0] == "0" else cell.replace(grouped[1], "")
-        value = float(cell.replace(",", ".")) if _PLAIN_NUMBER.fullmatch(cell) else math.inf
+        value = float(cell.replace(",", ".")) if PLAIN_NUMBER.fullmatch(cell) else math.inf
         if math.isinf(value):
             raise InputError(f"{self.place}: {column} must be a number, not {cell[:40]!r}")
         return value * self._scale(column)
@@ -188,7 +188,5 @@ def _key(header: str) -> str:
 def _written(value: object) -> object:
     if isinstance(value, str):
         value = re.sub(r"\r\n?", "\n", value)
-        return (
-            f"'{value}" if _FORMULA.match(value) and not _PLAIN_NUMBER.fullmatch(value) else value
-        )
+        return f"'{value}" if _FORMULA.match(value) and not PLAIN_NUMBER.fullmatch(value) else value
     return None if value != value else value

@@ -1,4 +1,4 @@
-"""The USC 75-speaker corpus (Lim et al. 2021): read and free speech in MRI at 83.28 frames a second.
+"""The USC 75-speaker corpus (Lim et al. 2021): read and free speech in MRI at 83.28 fps.
 
 Get it from figshare, item 13725546 (CC BY 4.0). The videos alone will do, as they have sound.
 """
