@@ -1,0 +1,162 @@
+"""The vocal tract's shape in predicted and actual frames: its contours and its constrictions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mri_inv.core.example import Trial
+from mri_inv.core.progress import log
+from mri_inv.core.target import ImageTarget
+from mri_inv.evaluation.contours import blurred, boundary_distance, boundary_lines, tissue_levels
+from mri_inv.evaluation.regions import ARCH_MM, REGIONS, find_arch, place_lines
+
+_PLACING_FRAMES = 600
+_CONTOUR_FRAMES = 1000
+_BLOCK = 1024
+_DENOISING = 0.6  # pixels
+_CROP_MM = 116.0  # the width assumed for the crop when no pixel size is known
+_LEAST_STRENGTH = 0.12
+
+
+@dataclass(frozen=True)
+class Tract:
+    """How to measure one speaker's crop. Points are x, y in the crop's pixels."""
+
+    air: np.ndarray
+    tissue: np.ndarray
+    """Both are `(h, w)` grey levels."""
+    zone: np.ndarray
+    """`(h, w)`, true in and beside the airway."""
+    lines: np.ndarray
+    """`(5, 2, 2)`: the two ends of each of `REGIONS`."""
+    radius: float
+    """Of the tongue's arch in pixels: the scale of this head."""
+    pixel_mm: float | None
+
+    @property
+    def unit(self) -> str:
+        return "mm" if self.pixel_mm else "pixels"
+
+    def shares(self, frames: np.ndarray) -> np.ndarray:
+        """How much of each pixel of `(..., h, w)` frames is tissue: about 0 in air, 1 in tissue."""
+        return (blurred(frames, _DENOISING) - self.air) / (self.tissue - self.air)
+
+    def contours(self, frame: np.ndarray) -> list[np.ndarray]:
+        """The air-tissue boundaries of an `(h, w)` frame, as lines of `(N, 2)` x, y."""
+        return boundary_lines(self.shares(frame), self.zone)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        sizes = np.array([self.radius, self.pixel_mm or 0])
+        return {
+            "air": self.air,
+            "tissue": self.tissue,
+            "zone": self.zone,
+            "lines": self.lines,
+            "sizes": sizes,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Tract":
+        radius, pixel_mm = arrays["sizes"].tolist()
+        air, tissue, zone, lines = (arrays[name] for name in ("air", "tissue", "zone", "lines"))
+        return cls(air, tissue, zone, lines, radius, pixel_mm or None)
+
+
+@dataclass(frozen=True)
+class TractScores:
+    """NaN marks what cannot be told, such as the correlation of a trace that never moves."""
+
+    contour_distance: float
+    unit: str
+    correlations: dict[str, float]
+    predicted: list[np.ndarray]
+    actual: list[np.ndarray]
+    """Both hold the `(T, 5)` traces of each trial."""
+
+    def summary(self) -> dict[str, Any]:
+        """The scores for JSON, with None for NaN."""
+        return {
+            "contour_distance": _or_none(self.contour_distance),
+            "unit": self.unit,
+            "correlations": {name: _or_none(r) for name, r in self.correlations.items()},
+        }
+
+
+def place_tract(
+    frames: np.ndarray, pixel_mm: float | None, overrides: Mapping[str, np.ndarray] | None = None
+) -> Tract | None:
+    """Find the airway in `(T, h, w)` training frames; None, with a note, if they show none.
+
+    `overrides`, from `read_regions`, replace the lines of the regions that they name.
+    """
+    overrides = overrides or {}
+    shape = frames.shape[1:]
+    frames = blurred(frames[_spread(len(frames), _PLACING_FRAMES)], _DENOISING)
+    air, level = tissue_levels(frames, pixel_mm or _CROP_MM / min(shape))
+    tissue = ((frames - air) / (level - air)).clip(0, 1)
+    if pixel_mm:
+        radii = np.geomspace(0.75, 1.35, 10) * ARCH_MM / pixel_mm
+    else:
+        radii = np.geomspace(0.12, 0.36, 18) * min(shape)
+    arch = find_arch(tissue, radii)
+    if arch.strength < _LEAST_STRENGTH:
+        log.info("No moving tongue was found in the crop, so the tract's shape is not measured")
+        return None
+    lines, airway = place_lines(tissue, arch)
+    lines = np.array([overrides.get(name, line) for name, line in zip(REGIONS, lines, strict=True)])
+    pixels = np.stack(np.indices(shape)[::-1], axis=-1)
+    zone = np.linalg.norm(pixels[..., None, :] - airway, axis=-1).min(-1) < 0.5 * arch.radius
+    return Tract(air, level, zone, lines, float(arch.radius), pixel_mm)
+
+
+def traces(tract: Tract, frames: np.ndarray) -> np.ndarray:
+    """`(T, 5)` widths of the airway at `REGIONS` in `(T, h, w)` frames, in `tract.unit`.
+
+    A width is the length of air along the region's line, or along a parallel to either side if
+    that is less. Pixels count by their share of air, which resolves gaps narrower than a pixel.
+    """
+    from scipy.interpolate import interpn
+
+    start, end = tract.lines[:, 0], tract.lines[:, 1]
+    lengths = np.linalg.norm(end - start, axis=1)
+    sideways = (end - start)[:, ::-1] * (1, -1) / np.maximum(lengths, 1e-6)[:, None]
+    along = start + (np.arange(16)[:, None, None] + 0.5) / 16 * (end - start)
+    points = along + 0.08 * tract.radius * np.array([-1, 0, 1])[:, None, None, None] * sideways
+    places = np.clip(points[..., ::-1], 0, np.subtract(tract.air.shape, 1))
+    grid = [np.arange(side) for side in tract.air.shape]
+    widths = np.empty((len(frames), len(REGIONS)), np.float32)
+    for first in range(0, len(frames), _BLOCK):
+        shares = tract.shares(frames[first : first + _BLOCK]).transpose(1, 2, 0)
+        air = 1 - interpn(grid, shares, places).clip(0, 1)
+        widths[first : first + _BLOCK] = air.mean(1).min(0).T * lengths * (tract.pixel_mm or 1)
+    return widths
+
+
+def score_tract(trials: Sequence[Trial], tract: Tract, target: ImageTarget) -> TractScores:
+    """Compare contours and traces over the unmasked frames of `trials`."""
+    predicted = [each.predicted.reshape(-1, *target.shape) for each in trials]
+    actual = [each.actual.reshape(-1, *target.shape) for each in trials]
+    mask = np.concatenate([each.mask for each in trials])
+    chosen = np.flatnonzero(mask)[_spread(int(mask.sum()), _CONTOUR_FRAMES)]
+    first, second = (tract.shares(np.concatenate(each)[chosen]) for each in (predicted, actual))
+    distance = boundary_distance(first, second, tract.zone, cap=0.5 * tract.radius)
+    ours, theirs = ([traces(tract, frames) for frames in each] for each in (predicted, actual))
+    pairs = zip(REGIONS, np.concatenate(ours)[mask].T, np.concatenate(theirs)[mask].T, strict=True)
+    correlations = {name: _correlation(x, y) for name, x, y in pairs}
+    return TractScores(distance * (tract.pixel_mm or 1), tract.unit, correlations, ours, theirs)
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    """At most `most` evenly spaced indices below `count`."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def _correlation(x: np.ndarray, y: np.ndarray) -> float:
+    moves = len(x) > 1 and min(np.ptp(x), np.ptp(y)) > 1e-3
+    return float(np.corrcoef(x, y)[0, 1]) if moves else np.nan
+
+
+def _or_none(value: float) -> float | None:
+    return value if np.isfinite(value) else None

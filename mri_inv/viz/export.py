@@ -1,0 +1,76 @@
+"""Predictions as numbers: NumPy's `.npz`, CSV, and MView's `.mat`."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mri_inv.core.files import atomic_write
+from mri_inv.core.mview import write_mview
+from mri_inv.core.recording import Sound
+from mri_inv.core.target import ImageTarget, Target
+from mri_inv.core.time import sample_times
+from mri_inv.corpus.tables import write_table
+
+
+def write_npz(
+    path: Path, frames: np.ndarray, target: Target, *, simulated: bool, **extra_arrays: np.ndarray
+) -> None:
+    """Write `frames`, `times`, `fps`, `unit`, `simulated`, and `crop` or `channels`.
+
+    `frames` may be flat or a memory map: NumPy writes it piece by piece. `extra_arrays` are
+    added, and may replace `times`.
+    """
+    arrays: dict[str, Any] = {
+        "frames": frames.reshape(len(frames), *target.shape),
+        "times": target.times(len(frames)),
+        "fps": float(target.fps),
+        "unit": target.unit,
+        "simulated": simulated,
+    }
+    if isinstance(target, ImageTarget):
+        arrays["crop"] = target.crop
+    else:
+        arrays["channels"] = target.channels
+    with atomic_write(path) as partial, partial.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays | extra_arrays)
+
+
+def write_csv(
+    path: Path, values: np.ndarray, names: Sequence[str], unit: str, times: np.ndarray
+) -> None:
+    """Write `(T, C)` values under headers such as `UL_x (mm)`. The `time (s)` column has the rate."""
+    header = ["time (s)", *(f"{name} ({unit})" for name in names)]
+    write_table(path, header, np.column_stack([times.round(9), values.astype(float).round(4)]))
+
+
+def write_mat(
+    path: Path,
+    values: np.ndarray,
+    names: Sequence[str],
+    fps: Fraction,
+    sound: Sound | None,
+    *,
+    times: np.ndarray | None = None,
+) -> None:
+    """Write `(T, C)` values and their sound for MView.
+
+    Columns `UL_x` and `UL_y` become the sensor `UL`, with MView's axes: forward, sideways (0) and
+    up. Any other column is a signal of its own. MView puts sample `i` at `i / fps`, so values at
+    other `times`, such as the centres of video frames, are interpolated to those instants.
+    """
+    columns = dict(zip(names, values.T, strict=True))
+    if times is not None:
+        instants = sample_times(len(values), fps)
+        columns = {name: np.interp(instants, times, each) for name, each in columns.items()}
+    signals = {} if sound is None else {"AUDIO": (float(sound.sample_rate), sound.samples)}
+    for name, column in columns.items():
+        coil = name[:-2]
+        if name in (pair := (f"{coil}_x", f"{coil}_y")) and columns.keys() >= set(pair):
+            position = [columns[pair[0]], np.zeros_like(column), columns[pair[1]]]
+            signals[coil] = (float(fps), np.column_stack(position))
+        else:
+            signals[name] = (float(fps), column)
+    write_mview(path, signals)
