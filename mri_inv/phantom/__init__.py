@@ -1,0 +1,1 @@
+"""A simulated speaker, for the demo, tests and benchmarks."""

@@ -1,0 +1,106 @@
+"""Real-time MRI of the head: its place in the scanner, blur, coil shading and noise."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mri_inv.phantom.anatomy import Tissue, moving_tissues, still_tissues
+from mri_inv.phantom.tract import Tract
+
+FPS = Fraction(1159, 50)
+SIZE = 68
+
+_ZOOM = 4
+_SUBPIXEL_BITS = 4
+_NOISE = 5.0
+_SPECKLE = 0.05
+
+
+class Pose(NamedTuple):
+    """How the head lies in one file: turned by `degrees` about the centre, then shifted."""
+
+    shift: complex
+    degrees: float
+
+    def place(self, points: np.ndarray) -> np.ndarray:
+        """From the head's coordinates to the file's pixels."""
+        centre = (SIZE - 1) / 2 * (1 + 1j)
+        return centre + (points - centre) * np.exp(1j * np.radians(self.degrees)) + self.shift
+
+
+def random_pose(rng: np.random.Generator) -> Pose:
+    """Up to 2 pixels and 2 degrees from the unmoved head, and usually half that."""
+    shift = rng.triangular(0, 0.6, 2) * np.exp(2j * np.pi * rng.random())
+    return Pose(shift, rng.triangular(-2, 0, 2))
+
+
+def scan(tract: Tract, pose: Pose, rng: np.random.Generator) -> np.ndarray:
+    """`(T, 68, 68)` uint8 frames from `2T + 1` shapes, at the frames' edges and centres."""
+    instants = _paint(tract, pose)
+    # A frame gathers its data over time, so fast movement smears.
+    exposed = (instants[:-1:2] + 2 * instants[1::2] + instants[2::2]) / 4
+    signal = exposed * _shading() * np.float32(rng.lognormal(0, 0.03))
+    real, imaginary = _noise(signal.shape, rng), _noise(signal.shape, rng)
+    real = signal + real * (_NOISE + _SPECKLE * signal)
+    magnitude = np.sqrt(real**2 + (_NOISE * imaginary) ** 2)
+    return np.rint(magnitude.clip(0, 255)).astype(np.uint8)
+
+
+def _paint(tract: Tract, pose: Pose) -> np.ndarray:
+    """Paint each shape on a fine canvas, and bring it to the scanner's resolution."""
+    still = np.zeros((SIZE * _ZOOM, SIZE * _ZOOM), np.uint8)
+    for brightness, polygon in _polygons(still_tissues(), pose):
+        cv2.fillPoly(still, [polygon], brightness, shift=_SUBPIXEL_BITS)
+    moving = _polygons(moving_tissues(tract), pose)
+    spread = _point_spread()
+    images = np.empty((len(tract.jaw), SIZE, SIZE), np.float32)
+    for index in range(len(images)):
+        canvas = still.copy()
+        for brightness, polygons in moving:
+            cv2.fillPoly(canvas, [polygons[index]], brightness, shift=_SUBPIXEL_BITS)
+        halved = cv2.resize(canvas, (2 * SIZE, 2 * SIZE), interpolation=cv2.INTER_AREA)
+        images[index] = spread @ halved.astype(np.float32) @ spread.T
+    return images
+
+
+def _polygons(tissues: Sequence[Tissue], pose: Pose) -> list[tuple[int, np.ndarray]]:
+    """Outlines as OpenCV's fixed-point canvas coordinates."""
+    polygons = []
+    for brightness, outline in tissues:
+        points = _ZOOM * pose.place(outline) + (_ZOOM - 1) / 2 * (1 + 1j)
+        # OpenCV also fills the pixels that an outline passes through, so draw it that much inside.
+        tangent = np.roll(points, -1, -1) - np.roll(points, 1, -1)
+        winding = np.sign((points.conj() * tangent).imag.sum(-1, keepdims=True))
+        points += 0.45j * winding * tangent / (np.abs(tangent) + 1e-9)
+        fixed = np.rint(to_xy(points) * 2**_SUBPIXEL_BITS).astype(np.int32)
+        polygons.append((brightness, fixed))
+    return polygons
+
+
+def to_xy(points: np.ndarray) -> np.ndarray:
+    """Complex points as an array with a last axis of x, y."""
+    return np.stack([points.real, points.imag], axis=-1)
+
+
+def _point_spread() -> np.ndarray:
+    """The `(68, 136)` matrix of a scan that stops at a highest frequency: blur and faint ringing."""
+    distance = np.arange(SIZE)[:, None] - (np.arange(2 * SIZE) - 0.5) / 2
+    weights = np.sinc(0.85 * distance) * np.exp(-0.5 * (distance / 1.2) ** 2)
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
+
+
+def _shading() -> np.ndarray:
+    """The coils lie before the face, so the signal fades towards the neck and the crown."""
+    y, x = np.indices((SIZE, SIZE), dtype=np.float32)
+    across = 0.14 + 1.15 / (1 + ((x - 10) / 25) ** 2) ** 1.5
+    return across / (1 + ((y - 29) / 25) ** 4)
+
+
+def _noise(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Unit noise, shared a little between neighbouring pixels as gridding leaves it."""
+    white = rng.standard_normal(shape, dtype=np.float32).reshape(-1, SIZE)
+    kernel = np.array([0.2, 1, 0.2], np.float32) / np.float32(np.sqrt(1.08))
+    return cv2.sepFilter2D(white, -1, kernel, kernel).reshape(shape)
