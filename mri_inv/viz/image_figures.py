@@ -1,0 +1,135 @@
+"""Figures made of MRI images. Numbers are those of Li et al. 2015."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.patches import Rectangle
+
+from mri_inv.core.target import Crop
+from mri_inv.core.time import seconds_to_frames
+from mri_inv.viz.figures import WIDTH, panels, styled
+from mri_inv.viz.results import Report
+from mri_inv.viz.stretch import busiest_stretch
+
+_CROP_COLOUR, _LANDMARK_COLOUR = "#ffd166", "#4cc9f0"
+_FRAMES, _SECONDS_BETWEEN_FRAMES = 8, 0.043
+_UNITS, _UNITS_IN_A_ROW = 36, 12
+_MOST_HEADS = 8
+
+
+def white_level(image: np.ndarray) -> float:
+    """The grey level to show as white, so that a few bright pixels do not darken the tissue."""
+    return float(np.percentile(image, 99.5)) or 1.0
+
+
+def draw_head(axes: Axes, image: np.ndarray, crop: Crop | None, title: str) -> None:
+    """A mean image with the outline of the crop."""
+    axes.imshow(image, vmin=0, vmax=white_level(image))
+    axes.set_title(title)
+    axes.set_axis_off()
+    draw_crop(axes, crop)
+
+
+def draw_crop(axes: Axes, crop: Crop | None) -> None:
+    if crop:
+        corner = (crop.x - 0.5, crop.y - 0.5)
+        axes.add_artist(Rectangle(corner, *crop[2:], fill=False, color=_CROP_COLOUR, linewidth=1))
+
+
+def draw_heatmaps(all_axes: Sequence[Axes], maps: Mapping[str, np.ndarray], label: str) -> None:
+    """Titled maps on one colour scale from zero, with its bar beside the last."""
+    top = max(float(each.max()) for each in maps.values()) or 1.0
+    for axes, (title, values) in zip(all_axes, maps.items(), strict=True):
+        image = axes.imshow(values, cmap="magma", vmin=0, vmax=top)
+        axes.set_title(title)
+        axes.set_axis_off()
+    _add_colour_bar(axes, image, label)
+
+
+@styled
+def heads_figure(report: Report) -> Figure:
+    """Fig. 2: landmarks and the crop on mean images."""
+    heads = report.heads[:_MOST_HEADS]
+    side = min(WIDTH / min(len(heads), 4), 2.3)
+    figure, all_axes = panels(len(heads), 4, (side, side), simulated=report.simulated)
+    for axes, head in zip(all_axes, heads, strict=True):
+        draw_head(axes, head.image, head.crop, "")
+        axes.set_title(_tail(head.name, int(side * 14)), fontsize=7)
+        if head.points is not None:
+            axes.autoscale(False)
+            axes.scatter(*head.points.T, s=16, c=_LANDMARK_COLOUR, edgecolors="k", linewidths=0.5)
+    return figure
+
+
+@styled
+def heatmap_figure(report: Report) -> Figure:
+    """Fig. 6: each model's RMSE at each pixel, on one colour scale."""
+    maps = {f"{name}: {each.error:.2f}": each.rmse_map for name, each in report.scores.items()}
+    columns = len(maps) if len(maps) <= 5 else 4
+    side = min(WIDTH / columns, 2.4)
+    figure, all_axes = panels(len(maps), columns, (side, side * 0.9), simulated=report.simulated)
+    draw_heatmaps(all_axes, maps, "RMSE (grey levels)")
+    return figure
+
+
+@styled
+def weights_figure(weights: Mapping[str, np.ndarray], *, simulated: bool) -> Figure:
+    """Fig. 5: the strongest of each top RBM's `(units, H, W)` weights, each on its own scale."""
+    mosaics = {}
+    for name, units in weights.items():
+        strongest = units[np.argsort(-np.linalg.norm(units, axis=(1, 2)))[:_UNITS]]
+        peaks = np.abs(strongest).max((1, 2), keepdims=True)
+        mosaics[name] = _mosaic(strongest / np.where(peaks > 0, peaks, 1), _UNITS_IN_A_ROW)
+    height = WIDTH * max(each.shape[0] / each.shape[1] for each in mosaics.values())
+    figure, all_axes = panels(len(mosaics), 1, (WIDTH, height), simulated=simulated)
+    for axes, (name, mosaic) in zip(all_axes, mosaics.items(), strict=True):
+        axes.imshow(mosaic, vmin=-1, vmax=1)
+        axes.set_title(name)
+        axes.set_axis_off()
+    return figure
+
+
+@styled
+def frames_figure(report: Report) -> Figure:
+    """Fig. 7: each model's frames above the actual ones."""
+    step = max(seconds_to_frames(_SECONDS_BETWEEN_FRAMES, report.target.fps), 1)
+    models = [entry for entry in report.models if entry.trials]
+    index, frames = busiest_stretch(models[0].trials, _FRAMES, step)
+    trial = models[0].trials[index]
+    rows = [*(entry.trials[index].predicted[frames] for entry in models), trial.actual[frames]]
+    times = trial.times[frames]
+    mosaic = _mosaic(np.reshape(rows, (-1, *report.target.shape)), len(times))
+    height = (WIDTH - 0.3) / _FRAMES * len(times) * mosaic.shape[0] / mosaic.shape[1]
+    figure, (axes,) = panels(1, 1, (WIDTH, height + 0.25), simulated=report.simulated)
+    axes.imshow(mosaic, vmin=0, vmax=white_level(rows[-1]))
+    names = [*(entry.name for entry in models), "actual"]
+    axes.set_yticks(_centres(len(rows), mosaic.shape[0]), names, rotation=90, va="center")
+    axes.set_xticks(_centres(len(times), mosaic.shape[1]), [f"{time:.2f}" for time in times])
+    axes.set(xlabel=f"Time in {trial.recording} (s)", frame_on=False)
+    axes.tick_params(length=0)
+    axes.grid(False)
+    return figure
+
+
+def _add_colour_bar(axes: Axes, image: AxesImage, label: str) -> None:
+    bar = axes.figure.colorbar(image, axes.inset_axes((1.05, 0, 0.05, 1)), label=label)
+    bar.ax.spines["outline"].set_visible(False)
+
+
+def _mosaic(tiles: np.ndarray, columns: int) -> np.ndarray:
+    """`(N, H, W)` tiles as one image, row by row, with transparent gaps."""
+    padding = ((0, -len(tiles) % columns), (0, 1), (0, 1))
+    padded = np.pad(tiles.astype(np.float32), padding, constant_values=np.nan)
+    return np.block([list(row) for row in padded.reshape(-1, columns, *padded.shape[1:])])[:-1, :-1]
+
+
+def _centres(count: int, length: int) -> np.ndarray:
+    return (np.arange(count) + 0.5) * length / count - 0.5
+
+
+def _tail(name: str, length: int) -> str:
+    """The end of a long name, which is where a speaker's files differ."""
+    return name if len(name) <= length else "\N{HORIZONTAL ELLIPSIS}" + name[1 - length :]

@@ -1,0 +1,137 @@
+"""Figures of trajectories, learning curves and errors."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from mri_inv.core.example import Trial
+from mri_inv.core.time import seconds_to_frames
+from mri_inv.evaluation.metrics import HEADLINE
+from mri_inv.viz.figures import INK, WIDTH, add_legend, colours, panels, styled
+from mri_inv.viz.results import Report
+from mri_inv.viz.stretch import busiest_stretch
+from mri_inv.viz.tables import MEASURE_NAMES
+
+_SECONDS_SHOWN = 4
+_MOST_PHONES = 60
+_CURVE_NAMES = {"train": "training", "valid": "validation"}
+
+
+@styled
+def trajectory_figure(report: Report, channels: Sequence[str]) -> Figure:
+    """Wu's Fig. 4, for every coil channel."""
+    models = [entry for entry in report.models if entry.trials]
+    index, frames = _stretch(report, models[0].trials)
+    trial = models[0].trials[index]
+    predicted = {entry.name: entry.trials[index].predicted for entry in models}
+    labels = [f"{channel} (mm)" for channel in channels]
+    return _traces(report, trial, frames, trial.actual, predicted, labels, columns=2)
+
+
+@styled
+def constriction_figure(report: Report) -> Figure:
+    """The width of the airway in each region, from predicted and from actual frames."""
+    tracts = {entry.name: entry.tract for entry in report.models if entry.tract}
+    trials = next(entry.trials for entry in report.models if entry.tract)
+    index, frames = _stretch(report, trials)
+    first = next(iter(tracts.values()))
+    predicted = {name: tract.predicted[index] for name, tract in tracts.items()}
+    labels = [f"{region}\n({first.unit})" for region in first.correlations]
+    return _traces(report, trials[index], frames, first.actual[index], predicted, labels, columns=1)
+
+
+@styled
+def curves_figure(report: Report) -> Figure:
+    """The loss of each epoch, in a panel for each training stage."""
+    stages = {
+        f"{entry.name}: {stage}": curves
+        for entry in report.entries
+        for stage, curves in entry.curves.items()
+        if curves
+    }
+    columns = 3 if len(stages) in (3, 5, 6, 9) else 4
+    size = (min(WIDTH / min(len(stages), columns), 3), 1.55)
+    figure, all_axes = panels(len(stages), columns, size, simulated=report.simulated)
+    palette = colours(sorted({name for curves in stages.values() for name in curves}))
+    for axes, (title, curves) in zip(all_axes, stages.items(), strict=True):
+        for name, losses in curves.items():
+            axes.plot(
+                np.arange(1, len(losses) + 1),
+                losses,
+                color=palette[name],
+                marker="o" if len(losses) == 1 else "",
+                label=_CURVE_NAMES.get(name, name),
+            )
+        axes.set(title=title, xlabel="Epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5], min_n_ticks=1))
+        axes.locator_params("y", nbins=4)
+    figure.supylabel("Loss")
+    add_legend(figure)
+    return figure
+
+
+@styled
+def errors_figure(report: Report) -> Figure:
+    """The headline error of each trial and, given labels, of each phone."""
+    headline, palette = HEADLINE[report.target.kind], _palette(report)
+    heard = next(report.scores[e.name].phones for e in report.models if e.scores)
+    commonest = sorted(heard, key=lambda phone: -heard[phone]["frames"])[:_MOST_PHONES]
+    phones = sorted(commonest, key=lambda phone: heard[phone][headline])
+    figure, all_axes = panels(1 + bool(phones), 1, (WIDTH, 1.8), simulated=report.simulated)
+    for name, scores in report.scores.items():
+        groups = (scores.trials, [scores.phones[phone] for phone in phones])
+        for axes, rows in zip(all_axes, groups, strict=False):
+            errors = [row[headline] for row in rows]
+            axes.plot(range(1, len(rows) + 1), errors, "o", color=palette[name], label=name)
+            axes.set_xlim(0.3, len(rows) + 0.7)
+            axes.locator_params("y", nbins=5)
+    all_axes[0].set_xlabel("Test trial")
+    all_axes[0].xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if phones:
+        crowded = len(phones) * max(map(len, phones)) > 90
+        all_axes[1].set_xticks(range(1, len(phones) + 1), phones, rotation=90 * crowded)
+        all_axes[1].set_xlabel("Phone")
+    for axes in all_axes:
+        axes.set_ylabel(f"{MEASURE_NAMES[headline]} ({report.target.unit})")
+    add_legend(figure)
+    return figure
+
+
+def _palette(report: Report) -> dict[str, str]:
+    return colours(entry.name for entry in report.entries)
+
+
+def _stretch(report: Report, trials: Sequence[Trial]) -> tuple[int, slice]:
+    return busiest_stretch(trials, seconds_to_frames(_SECONDS_SHOWN, report.target.fps))
+
+
+def _traces(
+    report: Report,
+    trial: Trial,
+    frames: slice,
+    actual: np.ndarray,
+    predicted: Mapping[str, np.ndarray],
+    labels: Sequence[str],
+    *,
+    columns: int,
+) -> Figure:
+    """A panel for each column of a trial's `(T, columns)` traces, with gaps where it is masked."""
+    columns = min(columns, len(labels))
+    size = (WIDTH / columns, 0.8 + 0.6 / len(labels))
+    figure, all_axes = panels(len(labels), columns, size, simulated=report.simulated)
+    times, palette = trial.times[frames], _palette(report)
+    actual = np.where(trial.mask[:, None], actual, np.nan)
+    for column, (axes, label) in enumerate(zip(all_axes, labels, strict=True)):
+        axes.plot(times, actual[frames, column], color=INK, linewidth=1.5, label="actual")
+        for name, values in predicted.items():
+            axes.plot(times, values[frames, column], color=palette[name], linewidth=0.9, label=name)
+        axes.set(ylabel=label, xmargin=0)
+        axes.locator_params("y", nbins=3)
+        if column < len(labels) - columns:
+            axes.set_xticks([])
+    all_axes[-1].set_xlabel(f"Time in {trial.recording} (s)")
+    figure.align_ylabels()
+    add_legend(figure)
+    return figure

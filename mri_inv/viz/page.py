@@ -1,0 +1,26 @@
+"""Self-contained HTML pages from the templates."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from mri_inv.core.files import write_text
+
+
+def data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def write_page(path: Path, template: str, **context: Any) -> Path:
+    """Fill a template, escaping all text, and write it to `path`."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mri_inv.viz"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    write_text(path, environment.get_template(template).render(context))
+    return path

@@ -1,0 +1,76 @@
+"""What a report shows: the results of one or more models on one speaker."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mri_inv.core.example import Trial
+from mri_inv.core.recording import Problem
+from mri_inv.core.target import Crop, Target
+from mri_inv.evaluation.comparison import Difference
+from mri_inv.evaluation.metrics import Scores
+
+if TYPE_CHECKING:
+    from mri_inv.evaluation.tract import TractScores
+
+BASELINE = "mean"
+"""The name of the entry that always predicts the training mean."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One model. Without test data it has no `scores` and no `trials`."""
+
+    name: str
+    scores: Scores | None = None
+    trials: Sequence[Trial] = ()
+    curves: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
+    """For each training stage, the `train` and `valid` loss of each epoch."""
+    weights: np.ndarray | None = None
+    """`(units, H, W)` weights of the top RBM."""
+    video: Path | None = None
+    """An MP4 to embed."""
+    fit_seconds: float | None = None
+    predict_seconds: float | None = None
+    """Per second of audio."""
+    tract: TractScores | None = None
+
+
+@dataclass(frozen=True)
+class HeadPicture:
+    """A recording's `(H, W)` mean image, with its `(5, 2)` landmarks as x and y."""
+
+    name: str
+    image: np.ndarray
+    points: np.ndarray | None
+    crop: Crop
+
+
+@dataclass(frozen=True)
+class Report:
+    """Entries that were tested on the same trials, and how the data was prepared."""
+
+    speaker: str
+    simulated: bool
+    target: Target
+    entries: Sequence[Entry]
+    differences: Sequence[Difference] = ()
+    heads: Sequence[HeadPicture] = ()
+    problems: Sequence[Problem] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def scores(self) -> dict[str, Scores]:
+        """The scores of the entries that have them, by name."""
+        return {entry.name: entry.scores for entry in self.entries if entry.scores}
+
+    @property
+    def models(self) -> Sequence[Entry]:
+        """The entries whose predictions are worth drawing: not the baseline, unless it is alone."""
+        return [entry for entry in self.entries if entry.name != BASELINE] or self.entries

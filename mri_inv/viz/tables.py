@@ -1,0 +1,237 @@
+"""A report's tables, as rows of text for the terminal, the page, CSV and LaTeX."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mri_inv.core.files import write_text
+from mri_inv.corpus.tables import write_table
+from mri_inv.evaluation.bootstrap import CONFIDENCE, MIN_TRIALS
+from mri_inv.evaluation.metrics import HEADLINE, Measures
+from mri_inv.evaluation.published import PUBLISHED
+from mri_inv.viz.results import Report
+
+MEASURE_NAMES = {
+    "pixel_rmse": "Pixel RMSE",
+    "rmse": "RMSE",
+    "r": "r",
+    "explained": "Explained",
+    "ssim": "SSIM",
+    "sharpness": "Sharp",
+    "jitter": "Jitter",
+}
+
+_LEVEL = f"{CONFIDENCE:.0%}"
+_DASH = "\N{EN DASH}"
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # or a row's \\ would read them
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}"}
+    | {"`": r"\textasciigrave{}", _DASH: "--", "\n": " "}
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Text cells, of which the first `labels` columns name the row. Unknown values are empty."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    labels: int = 1
+
+
+def results_table(report: Report) -> Table:
+    """Li's Table 2 or Wu's Table 5, within 100 columns. Show its title and notes with it."""
+    title = _marked(f"Test results of speaker {report.speaker}", report)
+    if not report.scores:
+        return Table(title, ["Model"], [], ["No test data was held out, so there are no scores."])
+    first = next(iter(report.scores.values()))
+    headline, *others = _measures(first.overall)
+    published = PUBLISHED[report.target.kind]
+    scores = report.scores.values()
+    bounds = [each.intervals[headline] or () for each in scores]
+    columns = {
+        "Model": list(report.scores),
+        MEASURE_NAMES[headline]: [_cell(each.error, headline) for each in scores],
+        f"{_LEVEL} CI": [_DASH.join(_cell(end, headline) for end in each) for each in bounds],
+        "Published": [str(published.errors.get(name, "")) for name in report.scores],
+    } | {MEASURE_NAMES[m]: [_cell(each.overall[m], m) for each in scores] for m in others}
+    columns = {name: cells for name, cells in columns.items() if any(cells)}
+    notes = [
+        f"Errors are in {report.target.unit}, over {first.overall['frames']:,} frames in "
+        f"{len(first.trials)} test trial{'s' * (len(first.trials) > 1)}, pauses included."
+    ]
+    if not any(bounds):
+        notes.append(f"Intervals need at least {MIN_TRIALS} trials.")
+    if "Published" in columns:
+        notes.append(f"Published: on other data ({published.data}); {published.source}.")
+    return Table(title, list(columns), list(zip(*columns.values(), strict=True)), notes)
+
+
+def report_tables(report: Report) -> dict[str, Table]:
+    """Every table that has rows, by the stem of its files."""
+    scores = report.scores
+    phones = {name: each.phones for name, each in scores.items()}
+    trials = {name: each.trials for name, each in scores.items()}
+    details = {
+        "speech": _speech_table(report),
+        "differences": _differences_table(report),
+        "intervals": _intervals_table(report),
+        "channel-rmse": _channel_table(report, "rmse", "RMSE of each coil channel, in mm"),
+        "channel-r": _channel_table(report, "r", "Pearson r of each coil channel"),
+        "tract": _tract_table(report),
+        "times": _times_table(report),
+        "phones": _error_table(
+            report, "Phone", {m: [{"name": p, **v} for p, v in phones[m].items()] for m in phones}
+        ),
+        "trials": _error_table(report, "Trial", trials),
+    }
+    tables = {"results": results_table(report)} | {
+        name: replace(table, title=_marked(table.title, report)) for name, table in details.items()
+    }
+    return {name: table for name, table in tables.items() if table.rows}
+
+
+def save_table(table: Table, stem: Path, *, simulated: bool) -> None:
+    """Write `stem.csv` and `stem.tex`. CSV has no title, so a last column marks simulated data."""
+    header, rows = table.header, table.rows
+    if simulated:
+        header, rows = [*header, "Data"], [[*row, "simulated"] for row in rows]
+    write_table(stem.with_name(f"{stem.name}.csv"), header, rows)
+    write_text(stem.with_name(f"{stem.name}.tex"), _latex(table))
+
+
+def _latex(table: Table) -> str:
+    header, *rows = (
+        "    " + " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
+        for row in (table.header, *table.rows)
+    )
+    caption = " ".join([f"{table.title}.", *table.notes]).translate(_LATEX)
+    alignment = ("l" * table.labels).ljust(len(table.header), "r")
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table}",
+        r"  \centering",
+        rf"  \caption{{{caption}}}",
+        rf"  \begin{{tabular}}{{{alignment}}}",
+        r"    \toprule",
+        header,
+        r"    \midrule",
+        *rows,
+        r"    \bottomrule",
+        r"  \end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _marked(title: str, report: Report) -> str:
+    return f"{title} (simulated)" if report.simulated else title
+
+
+def _measures(values: Measures) -> list[str]:
+    """The measures that `values` holds, the headline error first."""
+    return [measure for measure in MEASURE_NAMES if measure in values]
+
+
+def _number(value: float | None, decimals: int) -> str:
+    return "" if value is None or math.isnan(value) else f"{value:z.{decimals}f}"
+
+
+def _cell(value: float | None, measure: str) -> str:
+    return _number(value, 3 if measure in ("explained", "ssim", "r") else 2)
+
+
+def _speech_table(report: Report) -> Table:
+    speech = {name: each.speech for name, each in report.scores.items() if each.speech}
+    measures = _measures(next(iter(speech.values()), {}))
+    return Table(
+        "Speech only, pauses left out",
+        ["Model", *(MEASURE_NAMES[measure] for measure in measures), "Frames"],
+        [
+            [name, *(_cell(row[measure], measure) for measure in measures), str(row["frames"])]
+            for name, row in speech.items()
+        ],
+    )
+
+
+def _differences_table(report: Report) -> Table:
+    rows = [
+        [
+            each.model,
+            each.reference,
+            MEASURE_NAMES[each.measure],
+            *(_number(value, 3) for value in (each.value, *(each.interval or (None, None)))),
+            ("yes" if each.clear else "no") if each.interval else "too few trials",
+        ]
+        for each in sorted(report.differences, key=lambda each: each.measure == "explained")
+    ]
+    return Table(
+        "Paired differences",
+        ["Model", "Minus", "Measure", "Difference", "Low", "High", "Excludes 0"],
+        rows,
+        [f"Low and high bound the {_LEVEL} interval, with both models on the same samples."],
+        labels=3,
+    )
+
+
+def _intervals_table(report: Report) -> Table:
+    rows = [
+        [name, MEASURE_NAMES[measure], *(_number(x, 3) for x in (scores.overall[measure], *bounds))]
+        for name, scores in report.scores.items()
+        for measure in _measures(scores.overall)
+        if (bounds := scores.intervals[measure])
+    ]
+    header = ["Model", "Measure", "Value", "Low", "High"]
+    return Table(f"{_LEVEL} intervals of every measure", header, rows, labels=2)
+
+
+def _channel_table(report: Report, measure: str, title: str) -> Table:
+    rows = [
+        [name, *(_number(channel[measure], 2) for channel in scores.channels.values())]
+        for name, scores in report.scores.items()
+    ]
+    channels = report.target.channels if report.target.kind == "ema" else ()
+    return Table(title, ["Model", *channels], [row for row in rows if any(row[1:])])
+
+
+def _tract_table(report: Report) -> Table:
+    tracts = {entry.name: entry.tract for entry in report.entries if entry.tract}
+    first = next(iter(tracts.values()), None)
+    header = [f"Contour distance ({first.unit})", *first.correlations] if first else []
+    rows = [
+        [name, *(_number(x, 2) for x in (tract.contour_distance, *tract.correlations.values()))]
+        for name, tract in tracts.items()
+    ]
+    note = "Under each region: Pearson r of the predicted and the actual constriction trace."
+    return Table("Vocal-tract shape", ["Model", *header], rows, [note])
+
+
+def _times_table(report: Report) -> Table:
+    published = PUBLISHED[report.target.kind]
+    header, notes = ["Model", "Fit (s)", "Predict (s per s of audio)"], []
+    rows = [
+        [entry.name, _number(entry.fit_seconds, 1), _number(entry.predict_seconds, 4)]
+        for entry in report.models
+        if entry.fit_seconds is not None or entry.predict_seconds is not None
+    ]
+    if any(row[0] in published.predict_seconds for row in rows):
+        header.append("Published")
+        rows = [[*row, _number(published.predict_seconds.get(row[0]), 3)] for row in rows]
+        notes.append(f"Published: on other hardware, features excluded; {published.source}.")
+    return Table("Computing time", header, rows, notes)
+
+
+def _error_table(report: Report, item: str, models: Mapping[str, Sequence[Measures]]) -> Table:
+    """The headline error of each named item, with a column for each model."""
+    headline = HEADLINE[report.target.kind]
+    rows = [
+        [row[0]["name"], str(row[0]["frames"]), *(_cell(each[headline], headline) for each in row)]
+        for row in zip(*models.values(), strict=True)
+    ]
+    title = f"{MEASURE_NAMES[headline]} of each {item.lower()}, in {report.target.unit}"
+    return Table(title, [item, "Frames", *models], rows)
