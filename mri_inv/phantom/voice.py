@@ -20,7 +20,7 @@ _BLOCK = 96
 _HERTZ = fft.rfftfreq(_FFT, 1 / SAMPLE_RATE)
 _WINDOW = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
 _PITCH = 200
-_GAIN = 0.1
+_GAIN = 0.03
 _SCANNER_PERIOD = 120
 """Samples between the scanner's excitations, 6 ms apart."""
 
