@@ -14,7 +14,7 @@ import numpy as np
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Problem
 from mri_inv.core.target import Crop
-from mri_inv.landmarks.file import marks_of, read_points
+from mri_inv.landmarks.file import marks_of, note_other_content, read_points
 from mri_inv.landmarks.head import LANDMARKS, Head, contrast, rough_points
 from mri_inv.landmarks.table import read_csv
 
@@ -51,6 +51,8 @@ class Alignment:
     reference: Head
     placements: dict[str, Placement]
     problems: tuple[Problem, ...]
+    targets: np.ndarray
+    """The `(5, 2)` landmarks of the reference, to which all others are fitted."""
 
 
 def align_heads(heads: Sequence[Head], file: Path, *, automatic: bool = True) -> Alignment:
@@ -59,7 +61,11 @@ def align_heads(heads: Sequence[Head], file: Path, *, automatic: bool = True) ->
     `file` is a landmark file, which need not exist, or a CSV; it is only read. A person's marks
     in it always count. With `automatic`, registration proposes the points that nobody marked.
     """
-    points = (read_csv if file.suffix.lower() in _CSV_SUFFIXES else read_points)(file, heads)
+    if file.suffix.lower() in _CSV_SUFFIXES:
+        points = read_csv(file, heads)
+    else:
+        points = read_points(file, heads)
+        note_other_content(file, heads)
     marks = {head.name: marks_of(points.get(head.name, {})) for head in heads}
     if automatic:
         return place_heads(heads, marks, *register_heads(heads))
@@ -129,7 +135,7 @@ def place_heads(
         for name, each in placements.items()
         if each.residual > _LOOSE_FIT * reference.scale
     ]
-    return Alignment(reference, placements, tuple(problems))
+    return Alignment(reference, placements, tuple(problems), target)
 
 
 def move_points(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:

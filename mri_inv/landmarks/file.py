@@ -18,6 +18,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mri_inv.core.errors import InputError, RunError
 from mri_inv.core.files import write_text
+from mri_inv.core.progress import log
 from mri_inv.landmarks.head import LANDMARKS, Head, Landmark
 
 VERSION = 1
@@ -61,6 +62,20 @@ def read_points(file: Path, heads: Sequence[Head]) -> dict[str, Points]:
     """The saved points of each head, by name. A file that does not exist holds none."""
     entries = _load(file).recordings
     return {head.name: _points_of(head, entries) for head in heads}
+
+
+def note_other_content(file: Path, heads: Sequence[Head]) -> None:
+    """Tell the user of marks that bear a head's name, but were made on other pictures."""
+    marked = [each for each in _load(file).recordings if np.isfinite(marks_of(each.points)).any()]
+    names, digests = {entry.name for entry in marked}, {entry.digest for entry in marked}
+    if others := [head.name for head in heads if head.name in names and head.digest not in digests]:
+        log.info(
+            "%s: marks named like %d of these recordings (%s) were made on other pictures; "
+            "they are kept, and not used",
+            file,
+            len(others),
+            others[0],
+        )
 
 
 def marks_of(points: Points) -> np.ndarray:

@@ -13,8 +13,8 @@ LANDMARKS: tuple[Landmark, ...] = get_args(Landmark)
 FIELD = 68
 """Lengths here are pixels of a frame this wide, and grow with the frame: see `Head.scale`."""
 
-_FROM_NOSE_TIP = np.array([[9.5, -9.5], [0, 0], [4.5, 4], [26, 6], [39, 13]])
-"""Where the landmarks lie in a typical adult who faces left."""
+_FROM_NOSE_TIP = np.array([[0.27, -9.5], [0, 0], [0.11, 4], [0.72, 5.5], [1.1, 13]])
+"""An adult who faces left: x as a share of the way to the pharynx, and y in pixels."""
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,12 @@ def contrast(head: Head) -> float:
 
 
 def rough_points(head: Head) -> np.ndarray:
-    """A first guess at the landmarks: a typical head hung from the foremost bright point."""
-    height, width = head.image.shape
-    image = blur(head.image * clear_of_strips(head), 0.7 * head.scale)[: height * 2 // 5]
-    x, y = np.nonzero(image.T >= 0.4 * image.max())
+    """A first guess: a typical head, stretched from the nose tip to where movement ends."""
+    (height, width), clear = head.image.shape, clear_of_strips(head)
+    upper = blur(head.image * clear, 0.7 * head.scale)[: height * 2 // 5]
+    x, y = np.nonzero(np.transpose(upper >= 0.4 * upper.max()))
     tip = np.array([x[0], y[x == x[0]].mean()])
-    return np.clip(tip + _FROM_NOSE_TIP * head.scale, 0, [width - 1, height - 1])
+    movement = np.cumsum(np.sum((head.deviation * clear) ** 4, axis=0, dtype=float))
+    pharynx = np.searchsorted(movement, 0.99 * movement[-1])
+    depth = np.clip(pharynx - tip[0], 28 * head.scale, 46 * head.scale)
+    return np.clip(tip + _FROM_NOSE_TIP * [depth, head.scale], 0, [width - 1, height - 1])
