@@ -35,17 +35,17 @@ PALATE = curve([(-0.6, 0), (-3, 4), (-6, 7.4), (-11, 9.6), (-17, 13.6), (-26, 17
 """From the upper incisors over the alveolar ridge to the end of the hard palate."""
 SOFT_PALATE = curve([(-48, 17), (-57, 14.6), (-65, 9.5), (-70, 2), (-72, -4.5)], 24)
 """Its oral side when raised, down to the uvula."""
-PHARYNX = curve([(-78, 34), (-82, 22), (-83, 0), (-83, -25), (-84, -50), (-87, -75),
+PHARYNX = curve([(-81.8, 21), (-83, 0), (-83, -25), (-84, -50), (-87, -75),
                  (-91, -100)], 50)
 JAW_WALL = curve([(-17, -24), (-12.5, -16), (-8, -8.5), (-5, -3), (-3.4, 0.6)], 20)
 """From the floor of the mouth up the back of the lower incisors."""
-TONGUE = curve([(-19, -24), (-17.5, -16), (-13, -9.5), (-7.5, -5), (-6.5, -1.2), (-13, 2.5),
-                (-24, 6.5), (-36, 8), (-49, 5), (-61, -4), (-68, -18), (-69, -33), (-64, -45),
+TONGUE = curve([(-19, -24), (-17.5, -16), (-13, -9.5), (-7.5, -4), (-6.5, 0.2), (-13, 4),
+                (-24, 7.5), (-36, 9), (-50, 6), (-62.5, -3), (-70, -18), (-70, -33), (-64, -45),
                 (-53, -44), (-38, -35), (-24, -30)], 96, closed=True)
 """The resting tongue, from the chin round the tip, over the top and down the root."""
 # fmt: on
 TONGUE_CENTRE = np.array([-36.0, -20.0])
-"""Sees all of the walls above, and the sides of the tongue and the palate slope towards it."""
+"""Sees all of the walls above, and the sides of the tongue slope towards it."""
 LIPS = np.array([11.0, 0.0])
 """Where the closed lips meet."""
 POSE_SIZE = FIRST_TONGUE + TONGUE.size
@@ -61,7 +61,7 @@ def jaw_shift(points: np.ndarray) -> np.ndarray:
 
 def velum_shift(points: np.ndarray) -> np.ndarray:
     """How `(N, 2)` points of the soft palate move from raised to fully lowered."""
-    return ramp(points[:, :1], -48, -78) * [5.5, -6.0]
+    return ramp(points[:, :1], -48, -78) * [5.5, -5.0]
 
 
 def roof(velum: float) -> np.ndarray:

@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import LinearNDInterpolator, PchipInterpolator
-from scipy.ndimage import gaussian_filter1d, map_coordinates
+from scipy.interpolate import LinearNDInterpolator, PchipInterpolator, RBFInterpolator
+from scipy.ndimage import gaussian_filter1d
 
 from mri_inv.viz.avatar import anatomy
 from mri_inv.viz.avatar.anatomy import ramp
@@ -14,7 +14,7 @@ from mri_inv.viz.avatar.mesh import Mesh, blend, flat_sheet, join, sheet, stack
 SKIN = (226, 172, 140)
 LIP = (196, 108, 104)
 HAIR = (74, 50, 40)
-_INSIDE = (-70, 40, 0)
+_SKULL = np.array([-78.0, 55, 0])
 _MOUTH_HALF_WIDTH = 25.0
 _EYE_Y, _EYE_Z = 59.0, 31.5
 
@@ -29,22 +29,25 @@ _RINGS = np.array([
     (  7,   94,  -78,   94, 69, -166,   94, 2.5),
     ( 11,   75,  -76,   75, 71, -169,   75, 2.6),
     (  9,   58,  -72,   58, 70, -166,   58, 2.6),
-    (  9,   40,  -68,   40, 68, -158,   42, 2.55),
-    ( 10,   20,  -68,   22, 64, -147,   27, 2.25),
-    ( 10,    0,  -68,    6, 59, -140,   14, 2.0),
-    (  6,  -16,  -68,   -6, 55, -137,    2, 1.9),
-    (  6,  -29,  -69,  -14, 52, -136,   -6, 1.75),
-    (  0,  -39,  -71,  -20, 49, -136,  -12, 1.65),
-    (-14,  -44,  -76,  -26, 46, -136,  -18, 1.7),
-    (-34,  -48,  -84,  -35, 44, -136,  -26, 1.85),
-    (-45,  -58,  -89,  -48, 44, -137,  -40, 2.0),
+    (  9,   40,  -68,   40, 68, -158,   42, 2.6),
+    ( 10,   20,  -66,   22, 65, -147,   27, 2.35),
+    ( 10,    0,  -66,    5, 59, -140,   14, 2.0),
+    (  7,  -16,  -66,   -6, 53, -137,    2, 1.8),
+    (  8,  -28,  -68,  -13, 49, -136,   -6, 1.62),
+    (  3,  -38,  -72,  -19, 46, -136,  -12, 1.55),
+    (-12,  -44,  -79,  -26, 43, -136,  -18, 1.65),
+    (-34,  -48,  -86,  -35, 42, -136,  -26, 1.9),
+    (-45,  -58,  -90,  -48, 42, -137,  -40, 2.0),
     (-50,  -78,  -94,  -72, 46, -142,  -66, 2.0),
     (-53, -100, -100, -100, 54, -152, -100, 2.0),
 ])
 _ROWS = np.r_[146, 145.6, 144.5, 142, 138, 132:84:-8, 84:36:-3, 36:16:-1.25, 16:10:-2, 10:0:-1,
               0, 0:-12:-1, -12:-36:-3, -36:-50:-1.75, -50, -53, -58, -66, -76, -88, -100]
-_NOSE = PchipInterpolator([17.5, 20, 22, 25, 29, 34, 44, 56, 63, 72],
-                          [0, 3, 11, 17.5, 20, 18.5, 12, 4, 1, 0])
+_NOSE = PchipInterpolator([17.5, 20, 22, 25, 30, 35, 44, 56, 63, 72],
+                          [0, 2.5, 9, 15.5, 19.5, 18, 11.5, 3.8, 1, 0])
+_HAIRLINE = [(-1, 112, 0), (-3, 113, 18), (-11, 111, 37), (-24, 100, 52), (-36, 82, 62),
+             (-50, 64, 67), (-59, 48, 68), (-65, 50, 69), (-72, 66, 70), (-88, 68, 70),
+             (-100, 48, 65), (-108, 16, 52), (-124, -6, 29), (-136, -11, 0)]
 # fmt: on
 _SLIT = int(np.flatnonzero(_ROWS == 0)[1])
 """The first row of the lower lip."""
@@ -52,7 +55,7 @@ _SLIT = int(np.flatnonzero(_ROWS == 0)[1])
 
 def head() -> Mesh:
     """Everything seen from outside."""
-    return join([_skin(), *_inner_lips(), *_eye(), _ear(), sheet(*_hair(), _INSIDE)])
+    return join([_skin(), *_inner_lips(), *_eye(), _ear(), sheet(*_hair(), _SKULL)])
 
 
 def profile() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -74,12 +77,12 @@ def with_face_motion(mesh: Mesh, lower: ArrayLike) -> Mesh:
     parting = np.clip(1 - (z / _MOUTH_HALF_WIDTH) ** 2, 0, 1) ** 0.75
     below = 0.4 + (np.asarray(lower) - 0.4) * (1 - (1 - parting) * ramp(height, 36, -8))
     outside = np.hypot(height, np.maximum(z - 18, 0))
-    lips = ramp(outside, 28, 3) * ramp(x, -40, -8)
+    lips = ramp(outside, 28, 3) * ramp(x, -40, -8) * ramp(y, 26, 6)
     jaw = below * ramp(x, -95, -35) * ramp(y, -80, -42)
 
     shifts = np.zeros((len(x), 3, anatomy.FIRST_TONGUE))
     shifts[:, :2, anatomy.JAW] = jaw[:, None] * anatomy.jaw_shift(mesh.points[:, :2])
-    shifts[:, 0, anatomy.UPPER_X] = shifts[:, 1, anatomy.UPPER_Y] = lips * (1 - below) * (y < 22)
+    shifts[:, 0, anatomy.UPPER_X] = shifts[:, 1, anatomy.UPPER_Y] = lips * (1 - below)
     shifts[:, 0, anatomy.LOWER_X] = shifts[:, 1, anatomy.LOWER_Y] = lips * below
     shifts[:, 0, anatomy.PUCKER] = 0.7 * lips * ramp(z, 0, _MOUTH_HALF_WIDTH)
     shifts[:, 2, anatomy.PUCKER] = -lips * z / _MOUTH_HALF_WIDTH
@@ -95,7 +98,7 @@ def _spot(y: np.ndarray, z: np.ndarray, at: tuple[float, float], size: ArrayLike
 
 def _mouth_line(z: np.ndarray) -> np.ndarray:
     """The height of the slit, whose corners turn up a little."""
-    return 1.8 * ramp(z, 6, 32)
+    return 2.4 * ramp(z, 5, 32)
 
 
 @cache
@@ -104,7 +107,7 @@ def _surface() -> tuple[np.ndarray, np.ndarray]:
     fine = np.linspace(-100, 146, 985)
     rings = PchipInterpolator(_RINGS[::-1, 1], _RINGS[::-1])(fine)
     keep = ramp(abs(fine - 23), 100, 118)[:, None]
-    rings = keep * rings + (1 - keep) * gaussian_filter1d(rings, 10, axis=0, mode="nearest")
+    rings = keep * rings + (1 - keep) * gaussian_filter1d(rings, 9, axis=0, mode="nearest")
     rings = PchipInterpolator(fine, rings)(_ROWS)
     front_x, front_y, side_x, side_y, width, back_x, back_y, square = rings.T[..., None]
 
@@ -113,20 +116,22 @@ def _surface() -> tuple[np.ndarray, np.ndarray]:
     z = width * np.sin(angle).round(9)
     reach = (1 - np.sin(angle) ** np.where(front, square, 2)) ** (1 / np.where(front, square, 2))
     x = side_x + (np.where(front, front_x, back_x) - side_x) * reach
-    y = side_y + (np.where(front, front_y, back_y) - side_y) * reach
+    y = side_y + (np.where(front, front_y, back_y) - side_y) * np.sin(reach * np.pi / 2)
     face = ramp(x, -60, -25)
-    y += (_mouth_line(z) + front_y - y) * face * ramp(abs(front_y), 22, 4) * ramp(z, 55, 28)
+    y += _mouth_line(z) * face * ramp(abs(front_y), 36, 2)
 
     lip_relief, lip = _lips(y - _mouth_line(z), z)
-    x += face * (_relief(y, z) + lip_relief)
+    x += face * (_relief(y, z) + gaussian_filter1d(lip_relief, 0.9, mode="mirror"))
     return stack(x, y, z), _complexion(y, z, face, lip)
 
 
 def _relief(y: np.ndarray, z: np.ndarray) -> np.ndarray:
     """How far the nose, brow, eyes, cheeks and chin stand out from the plain rings."""
     width = np.interp(y, [20, 28, 40, 56, 72], [8, 10.5, 9, 8, 12])
-    ridge = _NOSE(np.clip(y, 17.5, 72)) * np.exp(-((z / width) ** 2.3))
-    wing = 10 * _spot(y, z, (26.5, 11.5), (7, 6)) * ramp(y, 18.5, 23)
+    ridge = _NOSE(np.clip(y - 0.014 * z**2 * ramp(y, 40, 25), 17.5, 72)) * np.exp(
+        -((z / width) ** 2.3)
+    )
+    wing = 9 * _spot(y, z, (27, 12), (6, 5.5))
     return (
         (ridge**3 + wing**3) ** (1 / 3)
         - 8.5 * _spot(y, z, (_EYE_Y, 27), (11, 17))
@@ -151,9 +156,10 @@ def _lips(height: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _complexion(y: np.ndarray, z: np.ndarray, face: np.ndarray, lip: np.ndarray) -> np.ndarray:
     colours = blend(SKIN, (226, 138, 122), 0.45 * face * _spot(y, z, (28, 40), (16, 16)))
     colours = blend(colours, (176, 120, 102), 0.45 * face * _spot(y, z, (62, 27), (8, 15)))
-    colours = blend(colours, (96, 50, 44), 0.9 * face * _spot(y, z, (21.3, 8), (1.7, 3.8)))
+    colours = blend(colours, (96, 50, 44), 0.9 * face * _spot(y, z, (22.6, 8.5), (1.6, 3.2)))
     on_mouth = face * ramp(z, _MOUTH_HALF_WIDTH + 2, _MOUTH_HALF_WIDTH - 1)
-    colours = blend(colours, LIP, on_mouth * ramp(lip, 1.15, 0.85))
+    red = gaussian_filter1d(on_mouth * ramp(lip, 1.2, 0.85), 0.6, mode="mirror")
+    colours = blend(colours, LIP, red)
     colours = blend(colours, (120, 52, 54), 0.8 * on_mouth * ramp(lip, 0.2, 0))
     under_jaw = ramp(_ROWS, -38, -47) * ramp(_ROWS, -90, -50)
     return blend(colours, (170, 116, 94), 0.45 * under_jaw[:, None] * ramp(z, 70, 20))
@@ -162,7 +168,7 @@ def _complexion(y: np.ndarray, z: np.ndarray, face: np.ndarray, lip: np.ndarray)
 def _skin() -> Mesh:
     """The grid, sewn up from the corner of the mouth to the nape."""
     grid, colours = _surface()
-    whole = sheet(grid, colours, _INSIDE)
+    whole = sheet(grid, colours, _SKULL)
     index = np.arange(len(whole.points)).reshape(grid.shape[:2])
     lower = (index >= index[_SLIT, 0]).ravel()
     across = np.ptp(lower[whole.triangles].astype(int), axis=1) > 0
@@ -196,11 +202,11 @@ def _eye() -> list[Mesh]:
 
     def band(z: np.ndarray, low: np.ndarray, high: np.ndarray, lift: float, c: ArrayLike) -> Mesh:
         y = _EYE_Y + np.linspace(low, np.maximum(low, high), 4)
-        return sheet(stack(skin_x(y, _EYE_Z + z) + lift, y, _EYE_Z + z), c, _INSIDE)
+        return sheet(stack(skin_x(y, _EYE_Z + z) + lift, y, _EYE_Z + z), c, _SKULL)
 
     z = 13.5 * t
-    top = 0.9 * t + 5.6 * arch**0.8 * (1 - 0.18 * t)
-    bottom = 0.9 * t - 4.2 * arch**0.9 * (1 + 0.15 * t)
+    top = 0.5 * t + 5.9 * arch**0.7 * (1 - 0.12 * t)
+    bottom = 0.5 * t - 4.2 * arch**0.9 * (1 + 0.15 * t)
 
     def disc(across: float, up: float, radius: float, lift: float, colour: ArrayLike) -> Mesh:
         at, half = across + radius * t, radius * np.sqrt(arch)
@@ -209,14 +215,14 @@ def _eye() -> list[Mesh]:
 
     white = np.array([(244, 238, 232), (250, 247, 243), (240, 234, 230), (190, 176, 172)])
     iris = np.array([(140, 98, 56), (116, 76, 44), (84, 54, 34), (50, 32, 24)])
-    brow = 14.2 + 3.0 * (1 - (t - 0.15) ** 2) + 0.2 * t
-    brow_half = 2.0 * arch**0.3 * (1 - 0.4 * t)
+    brow = 13.6 + 3.6 * (1 - (t - 0.05) ** 2) - 0.7 * t
+    brow_half = 1.8 * arch**0.3 * (1 - 0.4 * t)
     return [
         band(z, bottom - 0.7 * arch**0.3, top, 0.3, (168, 108, 92)),
         band(z, bottom, top, 0.5, white[:, None]),
-        disc(-0.5, 1.0, 5.9, 0.7, (52, 36, 28)),
-        disc(-0.5, 1.0, 5.2, 0.85, iris[:, None]),
-        disc(-0.5, 1.0, 2.5, 1.0, (18, 14, 14)),
+        disc(-0.5, 1.0, 6.3, 0.7, (52, 36, 28)),
+        disc(-0.5, 1.0, 5.6, 0.85, iris[:, None]),
+        disc(-0.5, 1.0, 2.8, 1.0, (18, 14, 14)),
         disc(1.2, 2.7, 0.9, 1.15, (255, 255, 255)),
         band(z * 1.04, top - 0.2, top + 1.3 * arch**0.3 * (1 + 0.4 * t), 1.2, (52, 34, 30)),
         band(z * 1.05, top + 2.6, top + 2.6 + 0.8 * arch, 0.3, (182, 126, 104)),
@@ -227,40 +233,40 @@ def _eye() -> list[Mesh]:
 def _ear() -> Mesh:
     """Rings from the hollow of the ear over its rim to the skull."""
     radius = np.array([0, 0.25, 0.42, 0.56, 0.7, 0.8, 0.9, 1, 1, 0.7])[:, None]
-    relief = np.array([-2, -1.5, 1, 4, 2.5, 3, 5.5, 4.5, 1.5, -9])[:, None]
+    relief = np.array([1.5, 1.8, 3, 5, 3.6, 4, 6.5, 5.5, 2, -9])[:, None]
     shadow = np.array([1, 0.75, 0.3, 0, 0.45, 0.35, 0, 0, 0.1, 0.5])[:, None]
     turn = np.linspace(0, 2 * np.pi, 25)
-    up = radius * (26 * np.sin(turn) + 3)
+    up = radius * (24 * np.sin(turn) + 3)
     back = radius * (14 * np.cos(turn) * (1 + 0.22 * np.sin(turn)) + 4) + 0.2 * up
-    z = 68.5 + 0.42 * back + 0.08 * up + relief * (0.75 + 0.25 * np.cos(turn))
+    z = 69.5 + 0.36 * back + 0.08 * up + relief * (0.75 + 0.25 * np.cos(turn))
     colours = blend((226, 160, 134), (150, 88, 74), shadow)
-    return sheet(stack(-78 - back, 41 + up, z), colours, (-80, 41, 40))
+    return sheet(stack(-78 - back, 42 + up, z), colours, (-80, 41, 40))
 
 
+@cache
 def _scalp() -> np.ndarray:
-    """A grid on the skin from the crown to the hairline."""
-    grid = _surface()[0]
-    last = grid.shape[1] - 1
-    columns = np.r_[0:16:1.5, 16:24, 24:last:0.34, last]
-    hairline = PchipInterpolator(
-        [0, 10, 18, 23, 26, 28, 29.3, 30.3, 31.5, 32.6, 34.5, last],
-        [110, 111, 108, 98, 80, 54, 50, 70, 70, 48, 4, -16],
-    )(columns)
-    end = np.interp(-hairline, -_ROWS, np.arange(len(_ROWS)))
-    ring = np.interp(end, np.arange(len(_ROWS)), _ROWS)
-    down = np.sin(np.linspace(0, np.pi / 2, 16))[:, None] ** 2
-    rows = np.interp(-(146 + (ring - 146) * down), -_ROWS, np.arange(len(_ROWS)))
-    at = np.broadcast_arrays(rows, columns)
-    return stack(*(map_coordinates(grid[..., axis], at, order=1) for axis in range(3)))
+    """A grid on the skin whose columns run from the back of the head to the hairline."""
+    skin = _surface()[0].reshape(-1, 3)
+    skin = skin[((skin[:, 0] < -45) & (skin[:, 1] > -30)) | (skin[:, 1] > 80)]
+    skin = skin[np.unique(skin // 12, axis=0, return_index=True)[1]] - _SKULL
+    distance = RBFInterpolator(_unit(skin), np.linalg.norm(skin, axis=1), smoothing=1e-3)
+    hairline = _unit(anatomy.curve(_HAIRLINE, 64).round(9) - _SKULL)
+    along = np.r_[0:0.3:0.1, 0.3:0.7:0.04, 0.7:0.95:0.06, 0.98, 1][:, None, None]
+    rays = _unit(_unit(np.array([-1, 0.5, 0])) * (1 - along) + hairline * along)
+    return _SKULL + rays * distance(rays.reshape(-1, 3)).reshape(*rays.shape[:2], 1)
 
 
 def _hair() -> tuple[np.ndarray, np.ndarray]:
     """The surface of short, combed-back hair, and its colours."""
     scalp = _scalp()
-    outward = scalp - (-78, 60, 0)
-    outward /= np.linalg.norm(outward, axis=-1, keepdims=True)
     from_edge = np.linalg.norm(scalp - scalp[-1], axis=-1)
-    locks = np.random.default_rng(0).uniform(-1, 1, scalp.shape[1]) * ramp(scalp[..., 1], 146, 135)
-    volume = 4 + 8 * ramp(scalp[..., 1], 40, 125) + 0.6 * locks
-    thickness = 0.4 + volume * np.sqrt(1 - np.exp(-from_edge / 9))
-    return scalp + outward * thickness[..., None], blend(HAIR, (112, 78, 56), 0.3 + 0.25 * locks)
+    from_whorl = np.linalg.norm(scalp - scalp[0], axis=-1)
+    locks = np.random.default_rng(0).uniform(-1, 1, scalp.shape[1]) * ramp(from_whorl, 0, 70)
+    volume = (2.5 + 10 * ramp(scalp[..., 1], 55, 130)) * (1 + 0.06 * locks)
+    thickness = 0.6 + volume * (1 - np.exp(-from_edge / 11))
+    colours = blend(HAIR, (128, 90, 62), (0.35 + 0.3 * locks) * ramp(from_edge, -8, 20))
+    return scalp + _unit(scalp - _SKULL) * thickness[..., None], colours
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

@@ -8,13 +8,14 @@ import numpy as np
 
 from mri_inv.viz.avatar import scene
 from mri_inv.viz.avatar.mesh import Mesh, join
-from mri_inv.viz.avatar.raster import paint, vertex_normals
+from mri_inv.viz.avatar.raster import lit, paint
 from mri_inv.viz.avatar.rig import Rig
 from mri_inv.viz.avatar.tract import AIRWAY
 
 _HEIGHT = 544
 _FOOTER = 32
 _WIDTHS = {"face": 480, "cutaway": 544}
+_AMBIENT = np.array(scene.AMBIENT)
 _SAMPLES = 2
 """Samples along each side of a pixel."""
 
@@ -44,17 +45,19 @@ class _Panel:
         half = join([rig.layers[name] for name in view.solid])
         mesh = join([half, half.mirrored()]) if view.mirror else half
         sin, cos = np.sin(np.radians(view.yaw)), np.cos(np.radians(view.yaw))
-        self._turn = np.array([(-sin, 0, -cos), (0, 1, 0), (cos, 0, -sin)]).T
-        self._project = self._turn * [1, -1, 1] * _SAMPLES * _HEIGHT / view.span
+        turn = np.array([(-sin, 0, -cos), (0, 1, 0), (cos, 0, -sin)])
+        self._lights = np.array([(direction @ turn, colour) for direction, colour in scene.LIGHTS])
+        self._project = turn.T * [1, -1, 1] * _SAMPLES * _HEIGHT / view.span
         middle = np.array([width, _HEIGHT, 0]) * _SAMPLES / 2
         self._offset = middle - (*view.centre, 0) @ self._project
 
         moves = np.diff(mesh.weights.indptr).reshape(-1, 3).any(axis=1)
         moving = moves[mesh.triangles].any(axis=1)
         shape = (_HEIGHT * _SAMPLES, width * _SAMPLES)
-        self._still = np.full(shape, _packed(scene.BACKGROUND), "<u4"), np.full(shape, -1e9, "f4")
-        self._paint(mesh, mesh.points, mesh.triangles[~moving], *self._still)
-        self._pixels, self._depth = (np.empty_like(buffer) for buffer in self._still)
+        self._pixels = np.full(shape, _packed(scene.BACKGROUND), "<u4")
+        self._depth = np.full(shape, -1e9, np.float32)
+        self._paint(self._vertices(mesh, mesh.points), mesh.triangles[~moving])
+        self._still = _shrunk(self._pixels), self._pixels.copy(), self._depth.copy()
 
         # Triangles that touch the moving ones are kept for their share in the normals.
         touching = np.isin(mesh.triangles, mesh.triangles[moving]).any(axis=1)
@@ -62,32 +65,31 @@ class _Panel:
         self._moving = self._mesh.triangles[: moving.sum()]
 
     def picture(self, pose: np.ndarray) -> np.ndarray:
-        self._pixels[:], self._depth[:] = self._still
-        self._paint(self._mesh, self._mesh.posed(pose), self._moving, self._pixels, self._depth)
-        samples = self._pixels[..., None].view(np.uint8)
-        size = (samples.shape[1] // _SAMPLES, _HEIGHT)
-        small = cv2.resize(samples, size, interpolation=cv2.INTER_AREA)
-        return cv2.cvtColor(small, cv2.COLOR_RGBA2RGB)
+        vertices = self._vertices(self._mesh, self._mesh.posed(pose))
+        left, top, width, height = cv2.boundingRect(vertices[:, :2].clip(0) / _SAMPLES)
+        box = np.array([(top, top + height + 1), (left, left + width + 1)])
+        changed, samples = (tuple(slice(*ends) for ends in box * k) for k in (1, _SAMPLES))
+        self._paint(vertices, self._moving)
+        picture, pixels, depth = self._still
+        picture = picture.copy()
+        picture[changed] = _shrunk(self._pixels[samples])
+        self._pixels[samples], self._depth[samples] = pixels[samples], depth[samples]
+        return picture
 
-    def _paint(
-        self,
-        mesh: Mesh,
-        points: np.ndarray,
-        triangles: np.ndarray,
-        pixels: np.ndarray,
-        depth: np.ndarray,
-    ) -> None:
-        normals = vertex_normals(points, np.ascontiguousarray(mesh.triangles))
-        normals[points[:, 2] == 0, 2] = 0  # The midline is shared with the mirror image.
-        colours = np.clip(mesh.colours * _light(normals @ self._turn), 0.5, 255.4)
-        vertices = np.hstack([points @ self._project + self._offset, colours])
-        paint(vertices, np.ascontiguousarray(triangles), _packed(AIRWAY), pixels, depth)
+    def _vertices(self, mesh: Mesh, points: np.ndarray) -> np.ndarray:
+        light = lit(points, np.ascontiguousarray(mesh.triangles), self._lights, _AMBIENT)
+        colours = np.clip(mesh.colours * light, 1, 255)
+        return np.hstack([points @ self._project + self._offset, colours], dtype=np.float32)
+
+    def _paint(self, vertices: np.ndarray, triangles: np.ndarray) -> None:
+        paint(vertices, np.ascontiguousarray(triangles), _packed(AIRWAY), self._pixels, self._depth)
 
 
-def _light(normals: np.ndarray) -> np.ndarray:
-    directions, colours = np.array(scene.LIGHTS).swapaxes(0, 1)
-    lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals))[:, None] + 1e-12
-    return scene.AMBIENT + np.maximum(normals @ directions.T / lengths, 0) @ colours
+def _shrunk(samples: np.ndarray) -> np.ndarray:
+    """RGB pixels, each the mean of its packed samples."""
+    scale = 1 / _SAMPLES
+    rgba = cv2.resize(samples[..., None].view(np.uint8), None, None, scale, scale, cv2.INTER_AREA)
+    return cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB)
 
 
 def _packed(colour: tuple[int, int, int]) -> int:

@@ -14,15 +14,17 @@ from scipy.interpolate import CubicSpline
 
 from mri_inv.core.target import COILS
 from mri_inv.viz.avatar import anatomy, scene
-from mri_inv.viz.avatar.anatomy import TONGUE, TONGUE_CENTRE
+from mri_inv.viz.avatar.anatomy import TONGUE, TONGUE_CENTRE, ramp
 from mri_inv.viz.avatar.mesh import Mesh, join
 from mri_inv.viz.avatar.tract import AIRWAY
 
 _UL, _LL, _JAW, _T1, _T2, _T3, _V = range(len(COILS))
 
-_CONTACT_SHARE = {_T1: 0.12, _T2: 0.02, _T3: 0.03}
+_CONTACT_SHARE = {_T1: 0.2, _T2: 0.02, _T3: 0.03}
 """Roughly the share of running speech in which each part of the tongue touches the palate."""
 _LIPS_CLOSED_SHARE = 0.07
+_LIP_SQUEEZE = 1.0
+"""The mm that lip coils still approach each other after the lips have met."""
 _JAW_SHARES = {_JAW: 1.0, _LL: 0.6, _T1: 0.4, _T2: 0.3, _T3: 0.25}
 """The share of a coil's height that is put down to the jaw, best witness first."""
 _CLEARANCE = 0.35
@@ -98,10 +100,13 @@ class Rig:
         lower = np.where(np.isnan(self.rest[_LL]), carried, shifts[_LL])
         gap = np.clip(self.lip_gap + upper[1] - lower[1], 0, 26)
         upper_x, lower_x = np.clip([upper[0], lower[0] - carried[0]], -2, 6)
+        pucker = np.clip(1.3 * (upper_x + lower_x), -2, 9)
+        lower_x += 0.3 * self.jaw_rest
+        # Closing lips also line up, so that the lower meets the upper and not the air behind it.
+        lower_x += 0.8 * ramp(gap, 5, 0) * (upper_x - lower_x - on_jaw[0] * jaw)
         upper_y = np.clip(0.35 * self.lip_gap + upper[1], -3, 6)
         lower_y = upper_y - gap - on_jaw[1] * jaw
-        pucker = np.clip(1.3 * (upper_x + lower_x), -2.5, 9)
-        return np.array([upper_x, upper_y, lower_x + 0.3 * self.jaw_rest, lower_y, pucker])
+        return np.array([upper_x, upper_y, lower_x, lower_y, pucker])
 
     def _tongue(self, shifts: np.ndarray, jaw: float) -> np.ndarray:
         """The outline through the tongue's coils; without any, the tongue rides on the jaw."""
@@ -112,7 +117,7 @@ class Rig:
         coils = moved + np.outer(self.tongue_lifts, [0, 1])
         # The tip carries on the blade's bend; the root advances as the body rises and fronts.
         tip = coils[0] + [0, 0.3 * (moved[0, 1] - moved[:2, 1].mean()) - 0.3 * coils[0, 1]]
-        root = [0.6 * moved[-1, 0] + 0.35 * moved[-1, 1], 0.3 * moved[-1, 1]]
+        root = [0.5 * moved[-1, 0] + 0.2 * moved[-1, 1], 0.5 * moved[-1, 1]]
         base = carried[_BASE] * np.array([1, 1, 0.25, 0.5, 1])[:, None]
         return TONGUE + self._spread @ np.vstack([base[:2], tip, tip, coils, root, base[2:]])
 
@@ -148,7 +153,7 @@ def fit_rig(positions: np.ndarray, channels: Sequence[str]) -> Rig:
         reach=reach,
         jaw_gains=jaw_gains,
         jaw_rest=float(np.clip(1 - np.percentile(opening, 2), 1, 12)),
-        lip_gap=float(lip_gap),
+        lip_gap=max(float(lip_gap) - _LIP_SQUEEZE, 0),
         velum_range=(min(low[_V, 1], -4), 0),
         tongue_points=points,
         tongue_lifts=np.array([_lift(shifts[:, coil], coil, at) for coil, at in points.items()]),
@@ -179,7 +184,7 @@ def _lift(shifts: np.ndarray, coil: int, point: int) -> float:
     """How far to raise a coil's `(T, 2)` track for its top to touch the palate."""
     x, y = (TONGUE[point] + shifts).T
     room = np.interp(x, *anatomy.roof(0)[::-1].T) - y
-    return float(np.clip(np.quantile(room, _CONTACT_SHARE[coil]), -5, 5))
+    return float(np.clip(np.quantile(room, _CONTACT_SHARE[coil]), -6, 6))
 
 
 def _confine(tongue: np.ndarray, jaw: float, velum: float) -> np.ndarray:

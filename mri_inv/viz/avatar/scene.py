@@ -7,10 +7,10 @@ from mri_inv.viz.avatar import head, tract
 from mri_inv.viz.avatar.mesh import Mesh
 
 BACKGROUND = (232, 237, 242)
-AMBIENT = (0.47, 0.42, 0.42)
+AMBIENT = (0.54, 0.48, 0.47)
 LIGHTS = (
-    ((-0.45, 0.52, 0.73), (0.50, 0.52, 0.50)),
-    ((0.70, -0.05, 0.71), (0.21, 0.24, 0.27)),
+    ((-0.45, 0.52, 0.73), (0.44, 0.47, 0.46)),
+    ((0.70, -0.05, 0.71), (0.20, 0.24, 0.27)),
 )
 """Direction (right, up, towards the viewer) and colour of each light."""
 
@@ -31,8 +31,8 @@ class View:
 
 
 VIEWS = {
-    "face": View(("mouth", "head"), (), True, 24, (-45, 36), 262),
-    "cutaway": View(("cut", "mouth", "head"), (), False, 90, (-42, -6), 172),
+    "face": View(("mouth", "head"), (), True, 22, (-52, 42), 256),
+    "cutaway": View(("cut", "mouth", "head"), (), False, 90, (-40, -8), 160),
     "see-through": View(("cut", "mouth"), ("head",), True, 62, (-48, 22), 240),
 }
 

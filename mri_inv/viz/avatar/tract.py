@@ -1,6 +1,7 @@
-"""The inside of the head: teeth, palate and tongue, and the midsagittal cut."""
+"""The inside of the head: teeth, gums and tongue, and the midsagittal cut."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,16 +12,18 @@ from mri_inv.viz.avatar.mesh import Mesh, blend, fill, flat_sheet, join, sheet, 
 
 AIRWAY = (62, 30, 42)
 _FLESH = (240, 196, 178)
+_MUCOSA = (230, 150, 142)
 _BONE = (247, 236, 214)
 _ENAMEL = (255, 253, 246)
 _INK = (150, 92, 84)
+_ROUND_TONGUE = np.r_[: len(TONGUE), 0]
 _TOOTH_WIDTHS = np.array([8.5, 6.6, 7.4, 7, 7, 10, 9.5])
 
 
 def mouth() -> Mesh:
     """What is seen between the lips."""
     lower = join(_teeth(up=-1))
-    return join([*_teeth(up=1), _on_jaw(lower), _vault(), _tongue()])
+    return join([*_teeth(up=1), _on_jaw(lower), _tongue()])
 
 
 def cut(coils: Iterable[int]) -> Mesh:
@@ -80,43 +83,31 @@ def _teeth(up: int) -> list[Mesh]:
 
 def _dimming(points: np.ndarray) -> np.ndarray:
     """How deep in the shade of the cheek points lie."""
-    return 0.8 * ramp(points[..., 2], 4, 26)
+    return 0.86 * ramp(points[..., 2], 3, 24)
 
 
-def _dome(outline: np.ndarray, width: ArrayLike, turns: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Copies of an outline that shrink towards the tongue's centre as they go out to the side.
-
-    Of two such domes, the one with the inner outline and the smaller width lies wholly inside.
-    Returns their grid, and the scale of each copy.
-    """
-    turn = np.radians(turns)[:, None]
-    scale = np.cos(turn).round(9) ** 0.45
-    x, y = np.moveaxis(TONGUE_CENTRE + (outline - TONGUE_CENTRE) * scale[..., None], -1, 0)
-    return stack(x, y, np.multiply(width, np.sin(turn))), scale
-
-
-def _vault() -> Mesh:
-    grid, _ = _dome(PALATE[6::3], 27, [0, 15, 30, 42, 54])
-    return sheet(grid, blend((150, 76, 86), AIRWAY, _dimming(grid)), (-30, 200, 50))
+def _shrunk_tongue(scale: np.ndarray) -> np.ndarray:
+    """A grid of copies of the tongue's outline, drawn towards its centre."""
+    return TONGUE_CENTRE + (TONGUE[_ROUND_TONGUE] - TONGUE_CENTRE) * scale[..., None]
 
 
 def _tongue() -> Mesh:
-    points = np.r_[: len(TONGUE), 0]
-    width = 15 + 7 * ramp(TONGUE[points, 0], -5, -35)
-    grid, scale = _dome(TONGUE[points], width, [0, 18, 38, 58, 76, 90])
-    colours = blend((222, 116, 120), (140, 62, 74), ramp(grid[..., 0], -5, -70))
-    return _on_tongue(sheet(grid, colours, (*TONGUE_CENTRE, 0)), points, scale)
+    """A dome over the outline, so that its sides stay within whatever bounds its midline."""
+    turn = np.radians([0, 18, 38, 58, 76, 90])[:, None]
+    scale = np.cos(turn).round(9) ** 0.45
+    width = 13 + 9 * ramp(TONGUE[_ROUND_TONGUE, 0], -5, -35)
+    grid = np.dstack([_shrunk_tongue(scale), width * np.sin(turn)])
+    colours = blend((214, 108, 114), (140, 62, 74), ramp(grid[..., 0], -5, -70))
+    return _on_tongue(sheet(grid, colours, (*TONGUE_CENTRE, 0)), _ROUND_TONGUE, scale)
 
 
 def _cut_tongue() -> Mesh:
     """The muscle, with its fibres fanning out to a darker surface."""
-    points = np.r_[: len(TONGUE), 0]
     scale = np.array([0, 0.55, 0.9, 0.955, 0.965, 1])[:, None]
-    grid = TONGUE_CENTRE + (TONGUE[points] - TONGUE_CENTRE) * scale[..., None]
-    fibres = (points % 3 == 0) * np.array([0, 0.35, 0.25, 0, 0, 0])[:, None]
+    fibres = (_ROUND_TONGUE % 3 == 0) * np.array([0, 0.35, 0.25, 0, 0, 0])[:, None]
     colours = blend((218, 110, 112), (236, 150, 144), fibres)
     colours[-2:] = (168, 68, 80)
-    return _on_tongue(flat_sheet(grid, colours, 6), points, scale)
+    return _on_tongue(flat_sheet(_shrunk_tongue(scale), colours, 6), _ROUND_TONGUE, scale)
 
 
 def _dot(point: int) -> Mesh:
@@ -139,7 +130,10 @@ def _flesh(*lines: np.ndarray, lower: bool) -> Mesh:
     """The soft tissue within `lines`, which follow each other round it."""
     outline = np.vstack(lines)
     outline = outline[np.linalg.norm(outline - np.roll(outline, 1, axis=0), axis=1) > 0.05]
-    mesh = join([fill(outline, _FLESH, 0), stroke(outline, _INK, 1)])
+    flesh = fill(outline, _FLESH, 0)
+    x, y, _ = flesh.points.T
+    lip = ramp(abs(y), 11, 5) * ramp(x, -3, 3)
+    mesh = join([replace(flesh, colours=blend(_FLESH, _MUCOSA, lip)), stroke(outline, _INK, 1)])
     return head.with_face_motion(mesh, lower)
 
 
@@ -147,20 +141,21 @@ def _flesh(*lines: np.ndarray, lower: bool) -> Mesh:
 def _skull() -> list[Mesh]:
     """All above and behind the airway."""
     face, _, nape = head.profile()
-    lip = curve([face[-1], (6.5, 0.3), (3.6, 3), (2.4, 9), (0.5, 13), (-1.2, 9.5)], 20)
-    nasopharynx = curve([PALATE[-1], (-50, 24), (-58, 34), (-70, 38), PHARYNX[0]], 24)
-    nose = [(21, 22.6), (19, 31), (8, 46), (-8, 57), (-30, 57), (-50, 47), (-66, 38), (-64, 28),
-            (-50, 24.5), (-30, 25), (-8, 24), (6, 24.5), (14, 22)]
+    lip = curve([face[-1], (6.5, 0.2), (3.4, 2.5), (2.2, 8), (0.8, 12), (-1.2, 9.5)], 20)
+    nasopharynx = curve([PALATE[-1], (-50, 20.5), (-66, 20), PHARYNX[0]], 20)
+    nose = [(20, 24), (17, 31), (7, 44), (-8, 54), (-30, 54), (-50, 45), (-66, 38), (-77, 31),
+            (-81.6, 20), (-76, 14), (-58, 19.5), (-47, 23.4), (-30, 24.6), (-8, 24), (5, 24.5),
+            (13, 22.6)]
     conchae = [[(-4, 32), (-14, 36), (-34, 35.5), (-51, 30), (-34, 29.5), (-14, 29.5)],
-               [(-9, 44), (-18, 48), (-34, 46), (-47, 39.5), (-32, 40), (-18, 41)]]
-    maxilla = [(-2.5, 12), (0, 20), (-8, 22), (-28, 23), (-47, 22.5), (-48, 19.8), (-36, 20),
+               [(-9, 43), (-18, 46.5), (-34, 45), (-46, 39), (-32, 39.5), (-18, 40)]]
+    maxilla = [(-2.5, 12), (0, 20), (-8, 22), (-28, 23), (-44, 22), (-46.5, 19.8), (-36, 20),
                (-24, 18.8), (-15, 15), (-8, 11)]
     incisor = [(0.2, 0), (1.3, 4), (0.2, 10), (-4.5, 18.5), (-6, 12), (-5.4, 7.4), (-2.4, 3.6)]
     brain = [(-2, 84), (-10, 110), (-32, 129), (-72, 139), (-118, 130), (-150, 108), (-161, 76),
              (-151, 48), (-128, 32), (-106, 36), (-88, 54), (-56, 66), (-20, 70)]
     vertebra = np.array([(0, 0), (-0.6, 5), (0, 10), (-3, 12), (-13, 12), (-16, 10), (-15.4, 5),
                          (-16, 0), (-13, -2), (-3, -2)])
-    spine = [vertebra + (np.interp(-y, -PHARYNX[:, 1], PHARYNX[:, 0]) - 6, y)
+    spine = [np.add(vertebra, (np.interp(-y, -PHARYNX[:, 1], PHARYNX[:, 0]) - 6, y))
              for y in range(6, -100, -20)]
     return [
         _flesh(face, lip, PALATE[8:], nasopharynx, PHARYNX, nape[::-1], lower=False),
@@ -176,12 +171,12 @@ def _skull() -> list[Mesh]:
 def _throat() -> list[Mesh]:
     """All below and in front of the airway."""
     _, chin, _ = head.profile()
-    larynx = curve([(-68, -100), (-66, -84), (-67, -78), (-73, -74.5), (-66, -71), (-69, -66),
+    larynx = curve([(-70, -100), (-68, -84), (-69, -78), (-74, -74), (-68, -71), (-70, -66),
                     (-68, -58), (-72, -49), (-76.5, -37), (-74.5, -35.5), (-70, -44), (-65, -47),
-                    (-58, -38), (-40, -27), (-22, -22), (-15, -20), (-8, -9)], 110)
-    lip = curve([(-3, -9), (-2, -14), (0.5, -11), (2.4, -4), (6, -0.4), chin[0]], 20)
-    mandible = [(-5, -12), (-3.5, -20), (-0.5, -29), (-5, -36), (-13, -35), (-17, -28),
-                (-14.5, -21), (-10, -13)]
+                    (-58, -36), (-40, -24), (-23, -19), (-14.5, -17), (-8, -9)], 110)
+    lip = curve([(-3, -9), (-1.8, -12), (-0.3, -9), (1.6, -3.4), (5.5, -0.3), chin[0]], 20)
+    mandible = [(-5, -12), (-4, -20), (-1, -29), (-5, -36), (-12, -35), (-16, -28),
+                (-13.5, -20), (-9.5, -13)]
     incisor = [(-3, 0.8), (-2, -3), (-3, -9), (-8, -19), (-8.6, -12), (-7.6, -7), (-4.8, -2.5)]
     hyoid = [(-50, -49), (-53, -47.5), (-57, -50), (-57, -55), (-53, -54)]
     return [
@@ -192,9 +187,9 @@ def _throat() -> list[Mesh]:
 
 
 def _soft_palate() -> Mesh:
-    back = curve([anatomy.SOFT_PALATE[-1], (-74.6, -6), (-77, -2), (-80, 8), (-81.8, 16),
-                  (-77, 22), (-64, 24), (-48, 24)], 36)
+    back = curve([anatomy.SOFT_PALATE[-1], (-74, -6.2), (-76.4, -3.5), (-78.5, 4), (-81.6, 12),
+                  (-76, 16.5), (-63, 21), (-47.5, 23.6)], 36)
     outline = np.vstack([anatomy.SOFT_PALATE[:-1], back])
-    mesh = join([fill(outline, (230, 150, 142), 2.7), stroke(outline, _INK, 2.9)])
+    mesh = join([fill(outline, _MUCOSA, 2.7), stroke(outline, _INK, 2.9)])
     return _on_control(mesh, anatomy.VELUM, anatomy.velum_shift(mesh.points[:, :2]))
 # fmt: on
