@@ -9,15 +9,16 @@ import numpy as np
 from mri_inv.core.example import Trial
 from mri_inv.core.progress import log
 from mri_inv.core.target import ImageTarget
+from mri_inv.evaluation.airway import Airway, find_airway
 from mri_inv.evaluation.contours import blurred, boundary_distance, boundary_lines, tissue_levels
-from mri_inv.evaluation.regions import ARCH_MM, REGIONS, find_arch, place_lines
+from mri_inv.evaluation.regions import REGIONS
 
-_PLACING_FRAMES = 600
+_PLACING_FRAMES = 1500
 _CONTOUR_FRAMES = 1000
 _BLOCK = 1024
 _DENOISING = 0.6  # pixels
 _CROP_MM = 116.0  # the width assumed for the crop when no pixel size is known
-_LEAST_STRENGTH = 0.12
+_ARCH_MM = 33.0  # the usual radius of the tongue's surface
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Tract:
     zone: np.ndarray
     """`(h, w)`, true in and beside the airway."""
     lines: np.ndarray
-    """`(5, 2, 2)`: the two ends of each of `REGIONS`."""
+    """`(5, 2, 2)`: the two ends of each of `REGIONS`; NaN for one that the crop leaves out."""
     radius: float
     """Of the tongue's arch in pixels: the scale of this head."""
     pixel_mm: float | None
@@ -93,22 +94,36 @@ def place_tract(
     """
     overrides = overrides or {}
     shape = frames.shape[1:]
-    frames = blurred(frames[_spread(len(frames), _PLACING_FRAMES)], _DENOISING)
+    frames = blurred(frames[:: 1 + len(frames) // _PLACING_FRAMES], _DENOISING)
     air, level = tissue_levels(frames, pixel_mm or _CROP_MM / min(shape))
     tissue = ((frames - air) / (level - air)).clip(0, 1)
     if pixel_mm:
-        radii = np.geomspace(0.75, 1.35, 10) * ARCH_MM / pixel_mm
+        radii = np.geomspace(0.75, 1.35, 10) * _ARCH_MM / pixel_mm
     else:
         radii = np.geomspace(0.12, 0.36, 18) * min(shape)
-    arch = find_arch(tissue, radii)
-    if arch.strength < _LEAST_STRENGTH:
-        log.info("No moving tongue was found in the crop, so the tract's shape is not measured")
+    airway = find_airway(tissue, radii)
+    if airway is None and len(overrides) == len(REGIONS):
+        lines = np.array([overrides[name] for name in REGIONS])
+        centres = lines.mean(1)
+        points = np.linspace(centres[:-1], centres[1:], 10).reshape(-1, 2)
+        airway = Airway(lines, points, float(np.median(radii)))
+    if airway is None:
+        log.info(
+            "The crop shows no moving tongue, so the vocal tract's shape is not measured; "
+            "widen the crop, or give all five regions"
+        )
         return None
-    lines, airway = place_lines(tissue, arch)
-    lines = np.array([overrides.get(name, line) for name, line in zip(REGIONS, lines, strict=True)])
+    lines = airway.lines
+    for index, name in enumerate(REGIONS):
+        centre = lines[index].mean(0)[::-1]
+        if name in overrides:
+            lines[index] = overrides[name]
+        elif (centre < 0.5).any() or (centre > np.subtract(shape, 1.5)).any():
+            log.info("The crop leaves out the region %s, so it is not measured", name)
+            lines[index] = np.nan
     pixels = np.stack(np.indices(shape)[::-1], axis=-1)
-    zone = np.linalg.norm(pixels[..., None, :] - airway, axis=-1).min(-1) < 0.5 * arch.radius
-    return Tract(air, level, zone, lines, float(arch.radius), pixel_mm)
+    distance = np.linalg.norm(pixels[..., None, :] - airway.points, axis=-1).min(-1)
+    return Tract(air, level, distance < 0.5 * airway.radius, lines, airway.radius, pixel_mm)
 
 
 def traces(tract: Tract, frames: np.ndarray) -> np.ndarray:
@@ -124,7 +139,7 @@ def traces(tract: Tract, frames: np.ndarray) -> np.ndarray:
     sideways = (end - start)[:, ::-1] * (1, -1) / np.maximum(lengths, 1e-6)[:, None]
     along = start + (np.arange(16)[:, None, None] + 0.5) / 16 * (end - start)
     points = along + 0.08 * tract.radius * np.array([-1, 0, 1])[:, None, None, None] * sideways
-    places = np.clip(points[..., ::-1], 0, np.subtract(tract.air.shape, 1))
+    places = np.clip(np.nan_to_num(points[..., ::-1]), 0, np.subtract(tract.air.shape, 1))
     grid = [np.arange(side) for side in tract.air.shape]
     widths = np.empty((len(frames), len(REGIONS)), np.float32)
     for first in range(0, len(frames), _BLOCK):
@@ -139,18 +154,17 @@ def score_tract(trials: Sequence[Trial], tract: Tract, target: ImageTarget) -> T
     predicted = [each.predicted.reshape(-1, *target.shape) for each in trials]
     actual = [each.actual.reshape(-1, *target.shape) for each in trials]
     mask = np.concatenate([each.mask for each in trials])
-    chosen = np.flatnonzero(mask)[_spread(int(mask.sum()), _CONTOUR_FRAMES)]
-    first, second = (tract.shares(np.concatenate(each)[chosen]) for each in (predicted, actual))
+    step = 1 + mask.sum() // _CONTOUR_FRAMES
+    rows = [np.flatnonzero(each.mask)[::step] for each in trials]
+    first, second = (
+        tract.shares(np.concatenate([frames[at] for frames, at in zip(each, rows, strict=True)]))
+        for each in (predicted, actual)
+    )
     distance = boundary_distance(first, second, tract.zone, cap=0.5 * tract.radius)
     ours, theirs = ([traces(tract, frames) for frames in each] for each in (predicted, actual))
     pairs = zip(REGIONS, np.concatenate(ours)[mask].T, np.concatenate(theirs)[mask].T, strict=True)
     correlations = {name: _correlation(x, y) for name, x, y in pairs}
     return TractScores(distance * (tract.pixel_mm or 1), tract.unit, correlations, ours, theirs)
-
-
-def _spread(count: int, most: int) -> np.ndarray:
-    """At most `most` evenly spaced indices below `count`."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def _correlation(x: np.ndarray, y: np.ndarray) -> float:

@@ -64,7 +64,7 @@ def _write_mp4(
 ) -> None:
     """H.264 in yuv420p with AAC. The muxer's edit list skips the AAC encoder's priming."""
     with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as container:
-        video = container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "21"})
+        video = container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "23"})
         video.height, video.width = (side + side % 2 for side in shape[:2])
         video.pix_fmt, video.colorspace, video.thread_type = "yuv420p", _BT601, "FRAME"
         tracks = [_encoded(video, _yuv_frames(pictures, rate))]

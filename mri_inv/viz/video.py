@@ -1,10 +1,9 @@
 """The pictures of an MRI video: frames of the crop, enlarged and set into the speaker's head."""
 
-import importlib.util
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from pathlib import Path
+from importlib.metadata import distribution
 
 import cv2
 import numpy as np
@@ -16,8 +15,9 @@ from mri_inv.core.target import Crop
 Contours = Callable[[np.ndarray], list[np.ndarray]]
 """From an `(h, w)` frame of the crop to lines of `(N, 2)` x, y in that frame's pixels."""
 
-_WIDTH = 408  # of a panel, to the nearest whole enlargement
-_BAND = 36  # height of the caption under it
+_WIDE, _NARROW = 476, 336
+_FAST_FPS = 40
+_BAND = 36  # height of the caption under a panel
 _FADE = 3  # pixels outside the crop over which its difference from the mean head dies away
 _GAMMA = 0.7  # lifts the pharynx, which lies far from the coils and is dark
 _YELLOW = (255, 214, 64)
@@ -32,6 +32,8 @@ class Compositor:
     crop: Crop
     simulated: bool = False
     contours: Contours | None = None
+    width: int = _WIDE
+    """Of one panel, to the nearest whole enlargement."""
 
     def picture(
         self, predicted: np.ndarray, actual: np.ndarray | None = None, *, caption: str = ""
@@ -49,7 +51,7 @@ class Compositor:
     def _panel(self, frame: np.ndarray, title: str, caption: str) -> np.ndarray:
         levels = self._in_head(frame).clip(0, 255).round().astype(np.uint8)
         if self.simulated:
-            title += ", simulated speaker"
+            title += "\nsimulated speaker"
         panel = self._enlarged(cv2.LUT(levels, self._tones), title, caption)
         if self.contours is None:
             return panel
@@ -87,7 +89,7 @@ class Compositor:
 
     @cached_property
     def _scale(self) -> int:
-        return max(round(_WIDTH / self.head.shape[1]), 1)
+        return max(round(self.width / self.head.shape[1]), 1)
 
     @cached_property
     def _margins(self) -> tuple[int, int, int, int]:
@@ -132,9 +134,12 @@ def mri_pictures(
 ) -> Iterator[np.ndarray]:
     """`Compositor` pictures of `(T, h, w)` frames, made one at a time.
 
-    Each is captioned with the phone and word that `labels` give for its time.
+    Each is captioned with the phone and word that `labels` give for its time. Panels are smaller
+    side by side and at high rates, which keeps encoding quick.
     """
-    compositor = Compositor(head, crop, simulated, contours)
+    fast = len(times) > 1 and (times[1] - times[0]) * _FAST_FPS < 1
+    width = _NARROW if fast or actual is not None else _WIDE
+    compositor = Compositor(head, crop, simulated, contours, width)
     captions = np.full(len(times), "", object)
     for label in labels:
         if label.phone:
@@ -154,8 +159,8 @@ def _band(width: int, title: str, caption: str) -> np.ndarray:
     """The strip under a panel. A long caption loses its beginning, never its phone."""
     band = Image.new("L", (width, _BAND), 20)
     draw = ImageDraw.Draw(band)
-    draw.text((10, _BAND / 2), title, 190, _font(13), anchor="lm")
-    room = width - 30 - draw.textlength(title, _font(13))
+    draw.text((10, _BAND / 2), title, 190, _font(13), anchor="lm", spacing=2)
+    room = width - 30 - draw.textbbox((0, 0), title, _font(13))[2]
     while caption and draw.textlength(caption, _font(18)) > room:
         caption = "…" + caption[2:] if len(caption) > 2 else ""
     draw.text((width - 10, _BAND / 2), caption, 255, _font(18), anchor="rm")
@@ -165,5 +170,5 @@ def _band(width: int, title: str, caption: str) -> np.ndarray:
 @cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
     """DejaVu Sans has the IPA. It comes with matplotlib, which is slow to import."""
-    package = Path(importlib.util.find_spec("matplotlib").origin).parent  # type: ignore[union-attr, arg-type]
-    return ImageFont.truetype(package / "mpl-data" / "fonts" / "ttf" / "DejaVuSans.ttf", size)
+    font = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return ImageFont.truetype(str(font), size)
