@@ -27,7 +27,7 @@ LANDMARKS = {
     "spine": 49.4 + 35.0j,
 }
 
-_AIR, _BONE, _LIGAMENT, _MUSCLE, _GLAND, _MARROW, _FAT = 0, 22, 85, 135, 150, 165, 200
+_AIR, _BONE, _LIGAMENT, _MUSCLE, _GLAND, _MARROW, _FAT = 0, 30, 85, 135, 150, 165, 200
 
 
 class Tissue(NamedTuple):
@@ -70,7 +70,7 @@ def still_tissues() -> list[Tissue]:
     head = np.concatenate(
         [face, points(19.6, 24, 20.4, 26), HARD_PALATE[2:], points(36, 23, PHARYNX_WALL, 23), throat, points(78, 76, 78, -8)]
     )  # fmt: skip
-    return [Tissue(_MUSCLE - 15, head), *_brain(), *_nose(), *_spine()]
+    return [Tissue(_MUSCLE - 25, head), *_brain(), *_nose(), *_spine()]
 
 
 def _brain() -> list[Tissue]:
@@ -150,17 +150,17 @@ def _tongue_and_neck(tract: Tract) -> list[Tissue]:
     tip, root = tongue[:, :1], tongue[:, -1:]
     frenulum, tubercle, chin = np.hsplit(on_jaw(points(23.4, 33.6, 24, 38, 21, 39), tract.jaw), 3)
     under_tip = curve(np.hstack([frenulum, (frenulum + tip) / 2 + 0.2, tip - 0.5 + 0.8j, tip]), 8)
-    vallecula = np.hstack([root - 0.5 + 1.6j, larynx[:, 1:2] - 1.6, larynx[:, 2:]])
+    vallecula = np.hstack([root - 0.7 + 1.4j, larynx[:, 1:2] - 1.9, larynx[:, 2:]])
     windpipe = _join(larynx[:, -1:] - 0.6 + 1.6j, points(43.2, 60, 45.2, 66, 48.6, 76))
     hyoid = (larynx[:, 2:3] + skin[:, 9:10]) / 2 - 1.6j
     core = tubercle + 0.84 * (tongue - tubercle)
     fibres = [
-        Tissue(_MUSCLE - 10, np.hstack([tubercle, core[:, first : first + 2]]))
+        Tissue(_MUSCLE - 14, np.hstack([tubercle, core[:, first : first + 2]]))
         for first in (7, 12, 17, 22)
     ]
     return [
-        Tissue(_GLAND + 8, _join(chin, under_tip, tongue, vallecula, windpipe, skin[:, ::-1])),
-        Tissue(_MUSCLE + 7, np.hstack([tubercle, core])),
+        Tissue(_GLAND + 12, _join(chin, under_tip, tongue, vallecula, windpipe, skin[:, ::-1])),
+        Tissue(_MUSCLE + 5, np.hstack([tubercle, core])),
         *fibres,
         Tissue(110, np.hstack([tubercle + 1j, hyoid - 1.4j, hyoid - 0.6j, tubercle + 1.8j])),
         Tissue(_FAT - 15, np.hstack([skin[:, :13], skin[:, 12::-1] + 0.6 - 1.3j])),
@@ -174,7 +174,7 @@ def _larynx(tract: Tract) -> list[Tissue]:
     cricoid = _join(back[:, 1:], back[:, -1:] + 1.8 + 2j, points(48.4, 59, 48.4, 47))
     folds = np.hstack([front[:, -1:], back[:, -1:]])
     return [
-        Tissue(_MARROW, epiglottis),
+        Tissue(_FAT, epiglottis),
         Tissue(_GLAND, cricoid),
         Tissue(_LIGAMENT, np.hstack([folds, folds[:, ::-1] + 1.4j])),
     ]
@@ -189,7 +189,7 @@ def _jaw_and_lips(tract: Tract) -> list[Tissue]:
     lower_lip = [lower[:, :1] - 0.5 + 1.4j, lower, lower[:, 2:] + 0.5 + 1.4j, chin]
     upper_lip = _join(
         points(19, 20.6, 17.7, 21.4),
-        (upper[:, :1] + 17.9 + 20.4j) / 2,
+        (upper[:, :1] + 18.3 + 20.4j) / 2,
         upper[:, :1] - 0.6 - 1.3j,
         upper,
         points(20.1, 26, 20.4, 23),
@@ -198,8 +198,8 @@ def _jaw_and_lips(tract: Tract) -> list[Tissue]:
         21.3, 29.6, 22.3, 32, 23.5, 35.4, 24.2, 38.8, 22.6, 41, 20, 40.2, 20, 37, 20.5, 33
     )
     return [
-        Tissue(_FAT - 20, _loop(np.hstack(lower_lip))),
-        Tissue(_FAT, _loop(upper_lip)),
+        Tissue(_FAT - 28, _loop(np.hstack(lower_lip))),
+        Tissue(_FAT - 12, _loop(upper_lip)),
         Tissue(_BONE, _loop(mandible)),
         Tissue(_FAT - 15, _loop(jaw(21.6, 35, 22.8, 37.2, 22.9, 39.4, 21.4, 39.9, 20.8, 38))),
     ]

@@ -11,7 +11,7 @@ from mri_inv.phantom.phones import CONSONANTS, PHONES, VOWELS, Phone
 _ONSETS = {name: CONSONANTS[name] for name in CONSONANTS if name != "ng"}
 _CODAS = {name: CONSONANTS[name] for name in CONSONANTS if name not in {"hh", "w", "y"}}
 _CLUSTERS = ("s t", "s p", "s k", "t r", "p r", "b r", "g r", "f r", "p l", "k l", "f l", "k w")
-_SPEECH_SECONDS = (2.4, 4.0)
+_SPEECH_SECONDS = (2.35, 3.9)
 _PAUSE_SECONDS = (0.7, 1.3)
 
 

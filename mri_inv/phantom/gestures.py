@@ -30,7 +30,7 @@ _FREE_WEIGHT = 0.06
 _FREE_SCATTER = 2.5
 _APPROACH_SECONDS = 0.095
 _HOLD_MARGIN = 0.012
-_RELEASE = {"stop": 0.6, "affricate": 0.42}
+_RELEASE = {"stop": 0.52, "affricate": 0.42}
 """How far through a voiceless stop, or any affricate, the closure opens."""
 
 

@@ -4,7 +4,7 @@ Lengths are in pixels of 2.9 mm. An articulator that a phone does not name is fr
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Aim = Mapping[str, float]
@@ -27,7 +27,7 @@ class Phone:
     manner: Literal["vowel", "glide", "lateral", "nasal", "fricative", "stop", "affricate"]
     seconds: float
     share: float
-    aims: tuple[Aim, ...] = field(default=({},))
+    aims: tuple[Aim, ...] = ({},)
     constriction: Constriction | None = None
     voiced: bool = True
 
@@ -46,34 +46,34 @@ def _shape(
     }
 
 
-_IY = _shape(1.0, 2.0, 2.0, 1.0, 2.2, 0.0)
-_IH = _shape(1.5, 1.3, 1.0, 0.3, 2.2, 0.0)
-_EY = _shape(1.8, 1.6, 1.4, 0.6, 2.4, 0.0)
-_EH = _shape(2.4, 0.7, 0.2, -0.3, 2.4, 0.0)
-_AE = _shape(3.5, 0.6, -0.4, -1.0, 2.6, 0.0)
-_AA = _shape(3.6, -1.5, -1.5, -1.0, 2.2, 0.1)
-_AO = _shape(3.0, -2.2, -1.0, -0.8, 1.0, 0.7)
-_AH = _shape(2.4, -0.8, -0.6, -0.6, 2.0, 0.1)
-_OW = _shape(2.2, -2.2, 0.3, -0.3, 0.7, 0.8)
-_UH = _shape(1.5, -1.4, 0.8, 0.0, 1.0, 0.6)
-_UW = _shape(1.0, -1.2, 2.2, 1.0, 0.5, 1.0)
-_AX = _shape(1.7, 0.0, 0.0, 0.0, 1.9, 0.15)
-_ER = _shape(1.4, -0.5, 0.0, -1.2, 1.2, 0.5)
+_IY = _shape(0.8, 2.6, 2.9, 1.3, 2.0, 0.0)
+_IH = _shape(1.3, 1.6, 1.8, 0.8, 2.1, 0.0)
+_EY = _shape(1.8, 2.2, 2.0, 0.2, 2.8, 0.0)
+_EH = _shape(2.5, 1.9, 0.7, -1.2, 3.0, 0.0)
+_AE = _shape(3.9, 1.7, -1.0, -2.2, 3.4, 0.0)
+_AA = _shape(3.7, -2.2, -1.0, -1.3, 2.4, 0.05)
+_AO = _shape(3.0, -2.8, -0.6, -1.7, 0.7, 0.75)
+_AH = _shape(2.3, -1.9, -0.3, -0.3, 1.6, 0.15)
+_OW = _shape(1.9, -2.8, 1.0, -0.2, 0.3, 1.0)
+_UH = _shape(1.3, -1.8, 1.8, 0.3, 0.4, 0.7)
+_UW = _shape(0.8, -1.3, 2.6, 1.5, 0.2, 1.0)
+_AX = _shape(1.6, -0.2, 0.6, 0.4, 1.6, 0.2)
+_ER = _shape(0.8, 0.7, 1.7, -2.6, 0.6, 0.6)
 
 NEUTRAL = _AX
-REST = _shape(0.7, 0.5, 1.0, 0.2, 0.7, 0.1)
+REST = _shape(0.8, 0.5, 1.2, 0.2, 0.8, 0.1)
 
 _LABIAL = ({"jaw": 0.9},), Constriction("lips", -0.5)
 _LABIODENTAL = ({"jaw": 0.7},), Constriction("lips", 0.25, 1.0)
-_DENTAL = ({"jaw": 1.4, "high": -0.2},), Constriction("tip", 0.35, -1.3)
+_DENTAL = ({"jaw": 1.4, "high": 0.2},), Constriction("tip", 0.35, -1.3)
 _ALVEOLAR = ({"jaw": 0.8, "front": 0.9},), Constriction("tip", -0.5)
-_SIBILANT = ({"jaw": 0.3, "front": 0.6, "high": -0.3},), Constriction("tip", 0.35)
-_DOMED = ({"jaw": 0.4, "front": 1.4, "high": 0.9, "opening": 2.2, "rounding": 0.6},)
+_SIBILANT = ({"jaw": 0.3, "front": 0.6, "high": 0.1},), Constriction("tip", 0.35)
+_DOMED = ({"jaw": 0.4, "front": 1.4, "high": 1.5, "opening": 2.2, "rounding": 0.6},)
 _POSTALVEOLAR = _DOMED, Constriction("tip", 0.45, 2.4)
 _AFFRICATE = _DOMED, Constriction("tip", -0.5, 2.2)
-_VELAR = ({"high": 2.2, "root": 0.6},), Constriction("body", -0.5)
-_LATERAL = ({"front": -1.3, "high": -0.8},), Constriction("tip", -0.1)
-_RHOTIC = (_ER,), Constriction("tip", 1.0, 4.2)
+_VELAR = ({"high": 2.6, "root": 0.6},), Constriction("body", -0.5)
+_LATERAL = ({"front": -1.9, "high": -0.6},), Constriction("tip", -0.1)
+_RHOTIC = (_ER,), Constriction("tip", 0.85, 4.6)
 
 VOWELS = {
     "iy": Phone("vowel", 0.125, 5.0, (_IY,)),

@@ -15,8 +15,9 @@ SIZE = 68
 
 _ZOOM = 4
 _SUBPIXEL_BITS = 4
-_NOISE = 5.0
-_SPECKLE = 0.05
+_NOISE = 4.5
+_SPECKLE = 0.045
+_GRAIN = 0.13
 
 
 class Pose(NamedTuple):
@@ -43,9 +44,10 @@ def scan(tract: Tract, pose: Pose, rng: np.random.Generator) -> np.ndarray:
     # A frame gathers its data over time, so fast movement smears.
     exposed = (instants[:-1:2] + 2 * instants[1::2] + instants[2::2]) / 4
     signal = exposed * _shading() * np.float32(rng.lognormal(0, 0.03))
-    real, imaginary = _noise(signal.shape, rng), _noise(signal.shape, rng)
-    real = signal + real * (_NOISE + _SPECKLE * signal)
-    magnitude = np.sqrt(real**2 + (_NOISE * imaginary) ** 2)
+    motion = np.abs(instants[2::2] - instants[:-1:2]).mean((1, 2))
+    speckle = _noise(signal.shape, rng) * (_NOISE + _SPECKLE * signal)
+    in_phase = signal + _swirls(motion, rng) + speckle
+    magnitude = np.sqrt(in_phase**2 + (_NOISE * _noise(signal.shape, rng)) ** 2)
     return np.rint(magnitude.clip(0, 255)).astype(np.uint8)
 
 
@@ -54,6 +56,7 @@ def _paint(tract: Tract, pose: Pose) -> np.ndarray:
     still = np.zeros((SIZE * _ZOOM, SIZE * _ZOOM), np.uint8)
     for brightness, polygon in _polygons(still_tissues(), pose):
         cv2.fillPoly(still, [polygon], brightness, shift=_SUBPIXEL_BITS)
+    still = (still * _grain(pose)).clip(0, 255).astype(np.uint8)
     moving = _polygons(moving_tissues(tract), pose)
     spread = _point_spread()
     images = np.empty((len(tract.jaw), SIZE, SIZE), np.float32)
@@ -64,6 +67,26 @@ def _paint(tract: Tract, pose: Pose) -> np.ndarray:
         halved = cv2.resize(canvas, (2 * SIZE, 2 * SIZE), interpolation=cv2.INTER_AREA)
         images[index] = spread @ halved.astype(np.float32) @ spread.T
     return images
+
+
+def _grain(pose: Pose) -> np.ndarray:
+    """Unevenness of the still tissue, which belongs to the head and so is alike in every file."""
+    field = _noise((SIZE, SIZE), np.random.default_rng(0))
+    origin, along = _ZOOM * pose.place(np.array([0, 1])) + (_ZOOM - 1) / 2 * (1 + 1j)
+    step = along - origin
+    matrix = to_xy(np.array([step, 1j * step, origin])).T
+    size = (SIZE * _ZOOM, SIZE * _ZOOM)
+    return 1 + _GRAIN * cv2.warpAffine(field, matrix, size, borderMode=cv2.BORDER_REFLECT)
+
+
+def _swirls(motion: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The faint rings that a spiral scan throws round the mouth, stronger the faster it moves."""
+    y, x = np.indices((SIZE, SIZE))
+    radius = np.abs((x + 1j * y).ravel() - np.array([[17 + 28j], [22 + 33j], [19 + 41j]]))
+    rings = np.exp(1j * np.array([[1.9], [1.3], [2.3]]) * radius - ((radius - 30) / 16) ** 2)
+    patterns = np.vstack([rings.real, rings.imag]).astype(np.float32)
+    weights = rng.standard_normal((len(motion), len(patterns)), dtype=np.float32)
+    return (weights * (0.5 + 0.4 * motion[:, None]) @ patterns).reshape(-1, SIZE, SIZE)
 
 
 def _polygons(tissues: Sequence[Tissue], pose: Pose) -> list[tuple[int, np.ndarray]]:
@@ -95,8 +118,8 @@ def _point_spread() -> np.ndarray:
 def _shading() -> np.ndarray:
     """The coils lie before the face, so the signal fades towards the neck and the crown."""
     y, x = np.indices((SIZE, SIZE), dtype=np.float32)
-    across = 0.14 + 1.15 / (1 + ((x - 10) / 25) ** 2) ** 1.5
-    return across / (1 + ((y - 29) / 25) ** 4)
+    across = 0.14 + 1.0 / (1 + ((x - 10) / 29) ** 2) ** 1.5
+    return across / (1 + ((y - 31) / 26) ** 4)
 
 
 def _noise(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

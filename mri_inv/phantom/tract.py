@@ -117,7 +117,7 @@ _TONGUE = points(
     *(37.7, 30.1, 40.2, 32.9, 41.8, 36.3, 42.5, 39.9, 42.3, 43.4),
 )
 _WITH_JAW = np.array([1, 1, 1, 0.95, 0.9, 0.8, 0.7, 0.55, 0.4, 0.25])
-_WITH_FRONT = -np.array([0.35, 0.5 + 0.1j, 0.7 + 0.15j, 0.9, 1, 1, 1, 0.95, 0.8, 0.6])
+_WITH_FRONT = -np.array([0.45, 0.6 + 0.2j, 0.75 + 0.25j, 0.9 + 0.1j, 1, 1, 1, 0.95, 0.8, 0.6])
 _WITH_HIGH = -1j * np.array([0.15, 0.45, 0.8, 1, 1.05, 1.05, 0.95, 0.7, 0.45, 0.25])
 _WITH_ROOT = -np.array([0, 0, 0, 0, 0, 0.1, 0.35, 0.75, 1, 1])
 _FLESH = np.arange(TONGUE.stop - TONGUE.start)
@@ -142,7 +142,7 @@ def shape_tract(posture: Posture) -> Tract:
     front, back = _larynx(posture, tongue[:, -1:])
     # A tip that is drawn back opens the hollow beneath it.
     hollow = (tongue[:, :1].real - 24).clip(0)
-    floor = on_jaw(LOWER_INCISOR, jaw) + (0.3 + 0.8j) * hollow
+    floor = on_jaw(LOWER_INCISOR, jaw) + (0.25 + 0.7j) * hollow
     gum = _UPPER_GUM + (0.5 - 0.25j) * hollow
     lowered = posture.velum[:, None]
     raised, dropped = np.hstack([_UNDER_VELUM, _OVER_VELUM])
@@ -184,7 +184,7 @@ def _lips(posture: Posture, jaw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     drop = (0.25 * jaw)[:, None] - 0.32 * gap
     upper = points(16.9, 27.8, 18.2, 28.3, 19.5, 28.2) - pout + 1j * (drop - 0.3 * tucked)
     flare = np.array([0.9, 0, 0.15]) * (1 + tucked * np.array([1, 0.6, -1]))
-    return upper + 0.2 * jaw[:, None] + 0.7 * tucked * [1, 1, 0.3] + 1j * (gap + flare), upper
+    return upper + 0.12 * gap + 0.7 * tucked * [1, 1, 0.3] + 1j * (gap + flare), upper
 
 
 def _grid(flesh: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -215,7 +215,7 @@ def _tongue(posture: Posture, jaw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     knots = on_jaw(_TONGUE, jaw, _WITH_JAW) + moves @ [_WITH_FRONT, _WITH_HIGH, _WITH_ROOT]
     flesh = curve(knots, len(_FLESH))
     shift = posture.tip.effort * (_ALVEOLAR_X + posture.tip.place - flesh[:, 0].real)
-    flesh += shift[:, None] * np.exp(-_FLESH / 7)
+    flesh += shift[:, None] * np.exp(-_FLESH / 9)
     foot, direction, place = _grid(flesh)
     raised, dropped = (_distance_to_wall(place, velum) for velum in _UNDER_VELUM)
     wall = raised + posture.velum[:, None] * (dropped - raised)

@@ -17,6 +17,12 @@ _NOSE = (0.8, 1.2, 2.0, 3.0, 3.6, 3.2, 2.6, 2.2, 1.8)
 """Areas from the nostrils to the port, one every `_NOSE_STEP`."""
 _NOSE_STEP = 1.1
 _PORT_SECTION = 14
+_BREADTH = np.interp(
+    np.arange(LARYNX.stop),
+    [TEETH, TONGUE.start + 6, TONGUE.start + 16, LARYNX.start, LARYNX.stop],
+    [2.8, 2.5, 1.9, 2.2, 1.6],
+)
+"""The area of a gap of 1 cm at each pair of wall points: the mouth is broader than the throat."""
 
 
 class Tube(NamedTuple):
@@ -32,13 +38,11 @@ def area_function(tract: Tract, posture: Posture) -> Tube:
     cm = PIXEL_MM / 10
     across = tract.outer - tract.inner
     middle = tract.inner + across / 2
-    heading = np.gradient(middle, axis=1)
-    widths = cm * np.abs((across * heading.conj()).imag) / np.abs(heading)
-    areas = 2.0 * widths**1.4
-    areas[:, LIPS] = widths[:, LIPS] * (2.7 - 1.7 * posture.rounding.clip(0, 1))[:, None]
-    areas[:, TEETH] *= 1.5
+    widths = cm * np.abs(across)
+    areas = _BREADTH * widths**1.4
+    spread = 2.3 - 1.6 * posture.rounding.clip(0, 1)
+    areas[:, LIPS] = cm * np.abs(across[:, LIPS].imag) * spread[:, None]
     areas[:, TONGUE.start : TONGUE.start + 6] += 0.45 * posture.lateral[:, None]
-    areas[:, LARYNX] *= np.array([1, 1, 0.8, 0.8, 0.8])
     along = cm * np.abs(np.diff(middle, prepend=middle[:, :1])).cumsum(1)
     return Tube(_equal_sections(areas, along), along[:, -1], 2.0 * cm * tract.port)
 
@@ -69,7 +73,7 @@ def transfer(tube: Tube, hertz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     flow, radiated, front = np.ones((3, *pressure.shape), np.complex64)
     for index, area in enumerate(areas):
         rows = narrowest == index
-        front[rows] = flow[rows] + pressure[rows] * (area[rows] + 0.15)
+        front[rows] = flow[rows] + pressure[rows] * (0.5 * area[rows] + 0.04)
         if index == _PORT_SECTION:
             nose_pressure, nose_flow = _nose(wavenumber, tube.port)
             nostrils = pressure / nose_pressure
@@ -81,7 +85,15 @@ def transfer(tube: Tube, hertz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             cosh * pressure + sinh * flow * (1 / area),
             cosh * flow + sinh * pressure * area,
         )
-    return radiated / (flow + pressure * (1 / (50 + 60j * wavenumber))), 1 / front
+    glottal_flow = flow + pressure * (1 / (50 + 60j * wavenumber))
+    return radiated / glottal_flow, _jet_spectrum(wavenumber, narrowest[:, None] * step) / front
+
+
+def _jet_spectrum(wavenumber: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """Turbulence `depth` behind the lips: broad at the lips, and shrillest just behind the teeth."""
+    corner = np.interp(depth, [0.7, 1.2, 1.9, 2.6, 5], [0.15, 1.0, 1.0, 0.4, 0.2])
+    rising = 1j * (wavenumber / corner.astype(np.float32))
+    return rising**2 / ((1 + rising + rising**2) * (1 + 0.7j * wavenumber))
 
 
 def _propagation(

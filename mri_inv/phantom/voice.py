@@ -40,11 +40,11 @@ def speak(
     loudness *= speaking
     narrowest = tube.areas.min(1)
     pressure = _oral_pressure(narrowest + tube.port, posture.glottis)
-    voicing = loudness * (1 - posture.glottis / 0.7).clip(0) * (1 - 0.7 * pressure)
-    breath = loudness * (0.015 + 0.1 * posture.glottis) * (1 - pressure)
+    voicing = loudness * (1 - posture.glottis / 0.7).clip(0) * (1 - 0.75 * np.sqrt(pressure))
+    breath = loudness * (0.02 + 0.13 * posture.glottis) * (1 - pressure)
     # A jet from the grooved tongue tip strikes the teeth, and is far louder than any other.
     sibilance = posture.tip.effort**4 * np.interp(posture.tip.place, [-1, -0.4], [0, 1])
-    frication = loudness * pressure * np.sqrt(narrowest.clip(0, 0.4)) * (0.35 + 0.9 * sibilance)
+    frication = loudness * pressure * np.sqrt(narrowest.clip(0, 0.4)) * (0.6 + 1.1 * sibilance)
 
     pulses = _glottal_pulses(_to_samples(pitch))
     noise = rng.standard_normal(len(pulses), dtype=np.float32)
@@ -64,7 +64,7 @@ def scanner_noise(count: int, rng: np.random.Generator) -> np.ndarray:
     spectrum = hertz / (1 + (hertz / 1100) ** 3) * np.exp(2j * np.pi * rng.random(len(hertz)))
     period = fft.irfft(spectrum).astype(np.float32)
     swell = _to_samples(np.exp(0.3 * wander(count // _HOP + 2, 0.3, rng)))[:count]
-    return 8e-4 * swell * np.resize(period / period.std(), count) + 3 * room_noise(count, rng)
+    return 5e-4 * swell * np.resize(period / period.std(), count) + 2 * room_noise(count, rng)
 
 
 def _to_samples(track: np.ndarray) -> np.ndarray:
@@ -101,10 +101,10 @@ def _oral_pressure(outlet: np.ndarray, glottis: np.ndarray) -> np.ndarray:
 
 def _glottal_pulses(pitch: np.ndarray) -> np.ndarray:
     """The slope of the glottal flow: a Rosenberg pulse, band-limited and read from a table."""
-    size, harmonics, open_share = 2048, 36, 0.62
+    size, harmonics, open_share = 2048, 34, 0.62
     phase = np.arange(size) / (size * open_share)
     spectrum = fft.rfft(np.where(phase < 1, 2 * phase - 3 * phase**2, 0))[:harmonics]
-    table = 4 * fft.irfft(spectrum / (1 + 1j * np.arange(harmonics) / 18), size).astype(np.float32)
+    table = 4 * fft.irfft(spectrum / (1 + 1j * np.arange(harmonics) / 25), size).astype(np.float32)
     cycles = np.cumsum(pitch, dtype=float) / SAMPLE_RATE
     return table[(cycles * size).astype(np.int64) % size]
 
@@ -115,12 +115,11 @@ def _through_tube(
     """Filter the window centred on each active posture by that posture's tube, and add them up."""
     padded = np.pad([glottal, turbulent], ((0, 0), (_HOP, _HOP)))
     windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * _HOP, axis=1)[:, ::_HOP]
-    turbulence = (1j * _HERTZ / (1500 + 1j * _HERTZ) / (1 + 1j * _HERTZ / 7000)).astype("F")
     hops = np.zeros((windows.shape[1] + _FFT // _HOP, _HOP), np.float32)
     for rows in np.split(active, range(_BLOCK, len(active), _BLOCK)):
         from_glottis, from_front = transfer(Tube(*(track[rows] for track in tube)), _HERTZ)
         voice, noise = fft.rfft(windows[:, rows] * _WINDOW, _FFT)
-        pieces = fft.irfft(voice * from_glottis + noise * turbulence * from_front)
+        pieces = fft.irfft(voice * from_glottis + noise * from_front)
         for lag, piece in enumerate(np.split(pieces, _FFT // _HOP, axis=1)):
             hops[rows + lag] += piece
     return hops.ravel()[_HOP : _HOP + len(glottal)]
