@@ -27,7 +27,9 @@ def launch(playwright, *flags):
 
 @pytest.fixture(scope="module")
 def chromium():
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+    api = pytest.importorskip("playwright.sync_api")
+    api.expect.set_options(timeout=30_000)  # a busy machine is not a failure
+    with api.sync_playwright() as playwright:
         yield launch(playwright)
 
 

@@ -67,7 +67,7 @@ def make_app(
 def running(app: web.Application, *, port: int = 0) -> Iterator[str]:
     """Serve `app` from a thread, and yield its address. Port 0 takes any free one."""
     loop = asyncio.new_event_loop()
-    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread = threading.Thread(target=_run_loop, args=(loop,), daemon=True)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
 
     def finish(work: Coroutine[Any, Any, Result]) -> Result:
@@ -80,7 +80,6 @@ def running(app: web.Application, *, port: int = 0) -> Iterator[str]:
         finish(runner.cleanup())
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
-        loop.close()
 
 
 def serve(app: web.Application, title: str, *, port: int = 0, open_browser: bool = True) -> None:
@@ -91,6 +90,11 @@ def serve(app: web.Application, title: str, *, port: int = 0, open_browser: bool
             webbrowser.open(address)
         while True:  # Windows lets Ctrl-C through only between waits
             threading.Event().wait(0.5)
+
+
+def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
+    with asyncio.Runner(loop_factory=lambda: loop):  # on leaving, cancels what is still pending
+        loop.run_forever()
 
 
 async def _listen(runner: web.AppRunner, port: int) -> str:
