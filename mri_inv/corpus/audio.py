@@ -79,27 +79,25 @@ def _pcm_blocks(source: Source) -> Blocks:
 def _track_blocks(source: Source) -> Blocks:
     import av
 
-    from mri_inv.corpus.containers import open_container, picture_stream
+    from mri_inv.corpus.containers import open_container, sound_delay, unpadded_length
 
     with open_container(source) as container:
         if not container.streams.audio:
             raise InputError(f"{source}: it has no sound track; give the audio file instead")
-        picture = picture_stream(container)
         to_float = av.AudioResampler(format="fltp")
-        late = None  # samples by which the sound starts after the picture
-        for frame in container.decode(audio=0):
-            if late is None:
-                late = 0
-                if picture and picture.time_base and frame.pts is not None:
-                    start = float((picture.start_time or 0) * picture.time_base)
-                    late = seconds_to_frames(frame.time - start, frame.rate)
-            if late > 0:
-                _check_length(source, late, frame.rate)
-                yield np.zeros((frame.layout.nb_channels, late), np.float32), frame.rate
-                late = 0
+        early = 0  # samples still to drop, of sound from before the picture
+        for index, frame in enumerate(container.decode(audio=0)):
+            if index == 0:
+                delay = seconds_to_frames(sound_delay(container, frame), frame.rate)
+                _check_length(source, delay, frame.rate)
+                yield np.zeros((frame.layout.nb_channels, max(delay, 0)), np.float32), frame.rate
+                early = max(-delay, 0)
             for converted in to_float.resample(frame):
-                yield converted.to_ndarray()[:, -late:], frame.rate
-                late = min(late + converted.samples, 0)
+                yield (
+                    converted.to_ndarray()[:, early : unpadded_length(container, frame)],
+                    frame.rate,
+                )
+                early = max(early - converted.samples, 0)
 
 
 def _mview_blocks(source: Source) -> Blocks:

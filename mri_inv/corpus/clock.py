@@ -60,5 +60,6 @@ def on_audio_clock(
         places = (sample_times(count, rate) - start) * float(rate)
     known = np.arange(len(filled))
     moved = np.column_stack([np.interp(places, known, column) for column in filled.T])
-    moved[places < -1] = np.nan  # many tools put the first sample one step in: hold that one
+    if first > 1:  # many tools put the first sample one step in, which is no gap
+        moved[places < 0] = np.nan
     return moved, rate

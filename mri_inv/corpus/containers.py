@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import av
 
 from mri_inv.core.recording import Source
+from mri_inv.core.time import seconds_to_frames
+from mri_inv.corpus.limits import check_seconds
 from mri_inv.corpus.sources import on_disk
 
 # A playlist under a video's name must not send FFmpeg to other files, or to the network.
@@ -19,6 +21,7 @@ def open_container(source: Source) -> Iterator[av.container.InputContainer]:
         on_disk(source) as path,
         av.open(str(path), container_options=options, metadata_errors="replace") as container,
     ):
+        check_seconds(source, (container.duration or 0) / av.time_base)
         yield container
 
 
@@ -26,6 +29,25 @@ def picture_stream(container: av.container.InputContainer) -> av.VideoStream | N
     """The moving picture, which cover art is not."""
     cover = av.stream.Disposition.attached_pic
     return next((each for each in container.streams.video if not each.disposition & cover), None)
+
+
+def sound_delay(container: av.container.InputContainer, first: av.AudioFrame) -> float:
+    """Seconds by which the first decoded sound follows the first picture; 0 without a picture."""
+    picture = picture_stream(container)
+    if picture is None or picture.time_base is None or first.time is None:
+        return 0.0
+    return first.time - float((picture.start_time or 0) * picture.time_base)
+
+
+def unpadded_length(container: av.container.InputContainer, frame: av.AudioFrame) -> int:
+    """How many of a frame's samples are sound. AAC pads the last one, and MP4 says how far."""
+    track = container.streams.audio[0]
+    if "mp4" in container.format.name and track.duration and track.time_base and frame.time:
+        end = float(((track.start_time or 0) + track.duration) * track.time_base)
+        left = seconds_to_frames(end - frame.time, frame.rate)
+        if 0 < left < frame.samples:
+            return left
+    return frame.samples
 
 
 def has_sound(source: Source) -> bool:

@@ -30,7 +30,7 @@ def check_seconds(source: Source, seconds: float) -> None:
 def check_bytes(source: Source, size: int, limit: int = MAX_BYTES) -> None:
     if size > limit:
         raise InputError(
-            f"{source}: it holds {size / 2**20:,.0f} MiB, over the limit of {limit // 2**20:,}; "
+            f"{source}: it needs {size / 2**20:,.0f} MiB, over the limit of {limit // 2**20:,}; "
             "cut it into shorter recordings"
         )
 

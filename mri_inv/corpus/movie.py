@@ -38,6 +38,7 @@ def _read_video(source: Source) -> Stack:
             raise InputError(f"{source}: it has no picture; give the video file instead")
         shape = (stream.height, stream.width)
         check_frame(source, *shape)
+        check_bytes(source, stream.frames * stream.height * stream.width)
         fps = stream.average_rate or stream.guessed_rate
         stream.thread_count = 1  # frames this small decode faster without threads
         converter, pixels, times = VideoReformatter(), bytearray(), []

@@ -9,8 +9,7 @@ from scipy.io import loadmat, whosmat
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Source
-from mri_inv.corpus.limits import check_bytes
-from mri_inv.corpus.sources import first_bytes, on_disk
+from mri_inv.corpus.sources import check_claim, first_bytes, on_disk
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ def is_hdf5(source: Source) -> bool:
 def load_variables(source: Source) -> dict[str, Any]:
     """The variables of a `.mat` older than v7.3, with structs as dicts."""
     with on_disk(source) as path:
-        check_bytes(source, sum(math.prod(shape) for _, shape, _ in whosmat(path)))
+        check_claim(source, sum(math.prod(shape) for _, shape, _ in whosmat(path)))
         return loadmat(path, simplify_cells=True)
 
 

@@ -1,7 +1,7 @@
 """What a file is for, by its suffix. Where a take has two of a kind, the earlier suffix is used."""
 
 from mri_inv.core.recording import Source
-from mri_inv.corpus.sources import first_bytes, suffix
+from mri_inv.corpus.sources import byte_count, first_bytes, reading, suffix
 
 VIDEO = (".avi", ".mkv", ".mov", ".mp4", ".m4v", ".webm", ".mpg", ".mpeg", ".wmv")
 STACK = (".tif", ".tiff", ".npy", ".h5", ".hdf5", ".mat")
@@ -17,4 +17,7 @@ def is_dicom(source: Source) -> bool:
     if suffix(source) in DICOM:
         return True
     unnamed = not suffix(source)[1:].isalpha()
-    return unnamed and source.is_file() and first_bytes(source, 132).endswith(b"DICM")
+    if not (unnamed and source.is_file() and byte_count(source)):
+        return False
+    with reading(source, "a file"):
+        return first_bytes(source, 132).endswith(b"DICM")

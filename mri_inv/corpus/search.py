@@ -46,9 +46,7 @@ def find_homes(corpus: Path) -> list[Home]:
             entries = children(folder)
             subfolders = [e for e in entries if not _is_media(e) and e.is_dir()]
             is_series = not subfolders and _is_series(folder, entries)
-        except OSError as error:
-            if above is None:
-                raise InputError(f"{folder}: {error.strerror}; check its permissions") from error
+        except (OSError, InputError):  # such as another user's folder
             continue
         names = {entry.name for entry in entries}
         if above and names & _UNRELATED_MARKERS:

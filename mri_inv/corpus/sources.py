@@ -8,12 +8,15 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 from mri_inv.core.errors import InputError, MriInvError
 from mri_inv.core.recording import Source
 from mri_inv.corpus.limits import MAX_TEXT_BYTES, check_bytes
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
+_MAX_COMPRESSION = 2000  # deflate cannot pass 1032
+_HARMLESS_BYTES = 2**26
 
 
 def fold(name: str) -> str:
@@ -23,6 +26,10 @@ def fold(name: str) -> str:
 
 def suffix(source: Source) -> str:
     return source.suffix.lower()
+
+
+def parent(source: Source) -> Source:
+    return cast(Source, source.parent)
 
 
 def children(folder: Source) -> list[Source]:
@@ -36,6 +43,16 @@ def byte_count(source: Source) -> int:
     if isinstance(source, zipfile.Path):
         return source.root.getinfo(source.at).file_size
     return source.stat().st_size
+
+
+def check_claim(source: Source, size: int) -> None:
+    """Refuse a header that promises `size` bytes, if that is too many or cannot be true."""
+    if size > max(_MAX_COMPRESSION * byte_count(source), _HARMLESS_BYTES):
+        raise InputError(
+            f"{source}: its header claims {size:,} bytes, more than the file can hold; "
+            "copy or export it again"
+        )
+    check_bytes(source, size)
 
 
 def first_bytes(source: Source, count: int) -> bytes:

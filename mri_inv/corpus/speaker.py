@@ -11,7 +11,7 @@ from mri_inv.core.recording import Recording, Speaker
 from mri_inv.core.target import Kind
 from mri_inv.corpus.pairing import Candidate, find_candidates, kinds_of, pair
 from mri_inv.corpus.search import find_homes
-from mri_inv.corpus.sources import fold
+from mri_inv.corpus.sources import fold, parent
 
 _NAMES_SHOWN = 20
 
@@ -52,6 +52,7 @@ def open_speaker(
         pixel_mm=(pixel_mm or candidate.layout.pixel_mm) if kind == "mri" else None,
         simulated=candidate.home.simulated,
         problems=tuple(problem for problem in problems if problem.recording not in unwanted),
+        corpus=corpus.absolute(),
     )
 
 
@@ -91,7 +92,7 @@ def _choose(corpus: Path, name: str, kind: Kind | None) -> tuple[Candidate, Kind
 
 def _other_names(candidate: Candidate) -> set[str]:
     """A speaker also answers to its corpus's name, and to those of its folders."""
-    folders = {each.parent.name for take in candidate.takes for each in take.files}
+    folders = {parent(each).name for take in candidate.takes for each in take.files}
     return set(map(fold, {candidate.layout.name, candidate.home.folder.name, *folders}))
 
 

@@ -13,10 +13,9 @@ from mri_inv.core.recording import Source
 from mri_inv.corpus.clock import exact_rate
 from mri_inv.corpus.limits import check_bytes, check_frame
 from mri_inv.corpus.roles import DICOM, STACK, VIDEO
-from mri_inv.corpus.sources import byte_count, on_disk, suffix
+from mri_inv.corpus.sources import check_claim, on_disk, suffix
 
 _RATE_NAMES = ("fps", "framerate", "frame_rate")
-_MAX_COMPRESSION = 2000  # deflate, which these formats use, cannot pass 1032
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def _read_tiff(source: Source) -> Stack:
     with on_disk(source) as path, tifffile.TiffFile(path) as file:
         series = file.series
         check_frame(source, series[0].keyframe.imagelength, series[0].keyframe.imagewidth)
-        _check_claim(source, sum(each.nbytes for each in series))
+        check_claim(source, sum(each.nbytes for each in series))
         parts = [each.asarray() for each in series]
         if series[0].axes.endswith("S"):
             parts = [part[..., 1] for part in parts]
@@ -111,7 +110,7 @@ def _from_variables(source: Source, variables: Mapping[str, Any]) -> Stack:
             "save the images as one such array named frames"
         )
     stored = variables[names[0]]
-    _check_claim(source, math.prod(stored.shape) * stored.dtype.itemsize)
+    check_claim(source, math.prod(stored.shape) * stored.dtype.itemsize)
     array = stored[()]
     if array.dtype.names == ("real", "imag"):
         array = np.hypot(array["real"], array["imag"])
@@ -125,15 +124,6 @@ def _stated_rate(variables: Mapping[str, Any]) -> Fraction | None:
         if name.split("/")[-1].lower() in _RATE_NAMES and np.size(value) == 1:
             return exact_rate(float(np.asarray(value).item()))
     return None
-
-
-def _check_claim(source: Source, size: int) -> None:
-    check_bytes(source, size)
-    if size > max(_MAX_COMPRESSION * byte_count(source), 2**26):
-        raise InputError(
-            f"{source}: its header claims {size:,} bytes, more than the file can hold; "
-            "copy or export it again"
-        )
 
 
 def _volume(source: Source, array: np.ndarray) -> np.ndarray:

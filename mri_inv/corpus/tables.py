@@ -16,13 +16,14 @@ from mri_inv.core.recording import Source
 from mri_inv.corpus.sources import fold, read_text, reading
 
 DELIMITERS = ",;\t"
-PLAIN_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+PLAIN_NUMBER = re.compile(r"[+-]?(?:\d{1,99}(?:[.,]\d*)?|[.,]\d+)(?:[eE](?:\+?0?\d?\d|-\d+))?")
 
 _TITLE_ROWS = 50
+_MINUS = "\u2212"
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null"}
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_GROUPED = re.compile(r"[+-]?\d{1,3}([., '\u2019\u00a0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+_GROUPED = re.compile(r"[+-]?\d{1,3}([., '\u2019\u00a0\u202f])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
 _BRACKETED_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
 
 Cells = list[str]
@@ -39,10 +40,20 @@ class _Table:
     units: Mapping[str, float]
     body: list[Cells]
 
+    def factor(self, column: str) -> float:
+        unit = self.stated_units.get(_key(column))
+        if unit and unit not in self.units:
+            raise InputError(
+                f"{self.source}: {column} is in the unknown unit {unit!r}; "
+                f"use one of {', '.join(self.units)}"
+            )
+        return self.units[unit] if unit else 1.0
+
     @cached_property
     def decimal_marks(self) -> set[str]:
         """The marks that the file's clear numbers use, or else the one its delimiter implies."""
-        numbers = (cell for cells in self.body for cell in cells if PLAIN_NUMBER.fullmatch(cell))
+        cells = (cell.lstrip(_MINUS) for row in self.body for cell in row)
+        numbers = filter(PLAIN_NUMBER.fullmatch, cells)
         clear = "".join(cell for cell in numbers if not _THOUSANDS_OR_DECIMALS.fullmatch(cell))
         return {mark for mark in ".," if mark in clear} or {"," if self.delimiter == ";" else "."}
 
@@ -75,34 +86,24 @@ class Row:
 
     def number(self, column: str) -> float:
         """The cell as a finite number, or NaN if it is blank."""
-        cell = self._cell(column).lstrip("'").replace("\u2212", "-")
-        if cell.lower() in _MISSING:
-            return math.nan
-        if _THOUSANDS_OR_DECIMALS.fullmatch(cell):
-            if self._table.decimal_marks != {cell[-4]}:
-                raise InputError(
-                    f"{self.place}: in {column}, {cell!r} may have a decimal mark or a thousands "
-                    "separator; use one decimal mark throughout, and no separator"
-                )
-        elif grouped := _GROUPED.fullmatch(cell):
-            cell = cell if cell.lstrip("+-")[0] == "0" else cell.replace(grouped[1], "")
-        value = float(cell.replace(",", ".")) if PLAIN_NUMBER.fullmatch(cell) else math.inf
-        if math.isinf(value):
-            raise InputError(f"{self.place}: {column} must be a number, not {cell[:40]!r}")
-        return value * self._scale(column)
+        cell = self._cell(column).replace(_MINUS, "-")
+        if not PLAIN_NUMBER.fullmatch(cell):
+            if cell.lower() in _MISSING:
+                return math.nan
+            if grouped := _GROUPED.fullmatch(cell):
+                cell = cell.replace(grouped[1], "")
+            else:
+                raise InputError(f"{self.place}: {column} must be a number, not {cell[:40]!r}")
+        elif _THOUSANDS_OR_DECIMALS.fullmatch(cell) and self._table.decimal_marks != {cell[-4]}:
+            raise InputError(
+                f"{self.place}: in {column}, {cell!r} may have a decimal mark or a thousands "
+                "separator; use one decimal mark throughout, and no separator"
+            )
+        return float(cell.replace(",", ".")) * self._table.factor(column)
 
     def _cell(self, column: str) -> str:
-        return self._cells[self._table.places[_key(column)]] if self.reaches(column) else ""
-
-    def _scale(self, column: str) -> float:
-        table = self._table
-        unit = table.stated_units.get(_key(column))
-        if unit and unit not in table.units:
-            raise InputError(
-                f"{table.source}: {column} is in the unknown unit {unit!r}; "
-                f"use one of {', '.join(table.units)}"
-            )
-        return table.units[unit] if unit else 1.0
+        place = self._table.places.get(_key(column), len(self._cells))
+        return self._cells[place] if place < len(self._cells) else ""
 
 
 def read_table(
@@ -111,7 +112,7 @@ def read_table(
     """The rows under the first line that holds all the headers in `columns`, without blank ones.
 
     With `units`, such as `{"s": 1, "ms": 0.001}`, a header may end in one, as in `time (ms)` or
-    `time_ms`, and that column's numbers are multiplied by its factor.
+    `time_ms`, or have it in the line below, and that column's numbers are multiplied by its factor.
     """
     text, units = read_text(source), units or {}
     with reading(source, "a table"):
@@ -123,7 +124,11 @@ def read_table(
         raise InputError(
             f"{source}, line {header_line}: two columns are named {twice[0]}; keep one"
         )
-    table = _Table(source, delimiter, places, dict(named), units, [cells for _, cells in lines])
+    stated = dict(named)
+    if lines and (below := _row_of_units(lines[0][1], units)):
+        stated |= {name: unit for (name, _), unit in zip(named, below, strict=False) if unit}
+        del lines[0]
+    table = _Table(source, delimiter, places, stated, units, [cells for _, cells in lines])
     for line, cells in lines:
         if any(cells[len(header) :]):
             raise InputError(
@@ -178,6 +183,13 @@ def _name_and_unit(header: str, units: Mapping[str, float]) -> tuple[str, str]:
         return _key(match[1]), _key(match[2])
     name, _, unit = _key(header).rpartition("_")
     return (name, unit) if name and unit in units else (_key(header), "")
+
+
+def _row_of_units(cells: Cells, units: Mapping[str, float]) -> Cells:
+    """The units in a line that holds nothing else, as some tools put under the header."""
+    stated = [fold(cell.strip("()[]-")) for cell in cells]
+    is_units = not any(map(PLAIN_NUMBER.fullmatch, cells)) and any(each in units for each in stated)
+    return stated if is_units else []
 
 
 @lru_cache(maxsize=1024)

@@ -128,7 +128,7 @@ def _coil_columns(source: Source, headers: Iterable[str]) -> dict[str, str]:
     for header in headers:
         if match := re.fullmatch(r"(.+?)[_.]?([xyz])", header):
             axes.setdefault(match[1], {})[match[2]] = header
-    columns = {}
+    columns: dict[str, str] = {}
     for coil, name in _name_coils(source, axes).items():
         if sorted(axes[name]) != ["x", "y"]:
             raise InputError(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Label, Source
 from mri_inv.corpus.layouts import usc_timit
-from mri_inv.corpus.sources import children, fold, read_text
+from mri_inv.corpus.sources import byte_count, fold, parent, read_text
 from mri_inv.corpus.tables import DELIMITERS, PLAIN_NUMBER, split_lines
 
 _SENTENCES = 460
@@ -41,7 +41,7 @@ def _read_rows(source: Source) -> list[_Row]:
     for number, cells in split:
         if _is_timed(cells):
             rows.append(_parse(cells))
-        elif rows or re.match(r"\d", cells[0]):
+        elif rows or (len(cells) > 2 and PLAIN_NUMBER.fullmatch(cells[1])):
             raise InputError(
                 f"{source}, line {number}: not start,end,phone,word,sentence; correct it"
             )
@@ -70,7 +70,7 @@ def _texts(rows: list[_Row]) -> list[str]:
 
 
 def _number_sentences(source: Source, rows: list[_Row]) -> dict[str, int]:
-    """Each text's number: as stated, if that fits the file's name, or else counted from the name."""
+    """Each text's number: as stated, if that fits the file's name, else counted from the name."""
     stated = {row.text: row.label.sentence for row in rows if row.text and row.label.sentence}
     texts, name = _texts(rows), usc_timit.LAYOUT.match(source.stem)
     if name is None or not texts:
@@ -99,5 +99,5 @@ def _first_number(source: Source, rows: list[_Row], first: int, surplus: int) ->
 
 def _file_before(source: Source, first: int) -> Source | None:
     numbers = f"{first - _PER_FILE:03}_{first - 1:03}"
-    name = fold(re.sub(r"\d{3}_\d{3}", numbers, source.name))
-    return next((each for each in children(source.parent) if fold(each.name) == name), None)
+    earlier = parent(source) / re.sub(r"\d{3}_\d{3}", numbers, source.name)
+    return earlier if earlier.exists() and byte_count(earlier) else None

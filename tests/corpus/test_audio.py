@@ -1,0 +1,109 @@
+import struct
+
+import numpy as np
+import pytest
+import soundfile
+from scipy.signal import chirp, correlate
+
+from mri_inv.core.errors import InputError
+from mri_inv.corpus.audio import read_audio
+
+SWEEP = (0.5 * chirp(np.arange(8000) / 16000, 200, 0.5, 3000)).astype(np.float32)
+
+
+def delay(samples):
+    return correlate(samples, SWEEP).argmax() - len(SWEEP) + 1
+
+
+@pytest.mark.parametrize(
+    ("name", "container", "subtype"),
+    [
+        ("a.WAV", "WAV", "PCM_16"),
+        ("a.wav", "WAV", "PCM_24"),
+        ("a.wav", "WAV", "FLOAT"),
+        ("a.wav", "RF64", "DOUBLE"),
+        ("sphere.wav", "NIST", "PCM_16"),
+        ("à b.flac", "FLAC", "PCM_16"),
+        ("a.aiff", "AIFF", "PCM_16"),
+    ],
+)
+def test_lossless_files_give_their_samples(tmp_path, name, container, subtype):
+    soundfile.write(tmp_path / name, SWEEP, 48000, subtype, format=container)
+    sound = read_audio(tmp_path / name)
+    assert (sound.sample_rate, sound.samples.dtype) == (48000, np.float32)
+    np.testing.assert_allclose(sound.samples, SWEEP, atol=1e-4)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.m4a", "aac"), ("a.mp3", "libmp3lame")])
+def test_compressed_audio_loses_its_priming_and_padding(tmp_path, write_media, name, codec):
+    sound = read_audio(write_media(tmp_path / name, sound=SWEEP, audio=codec))
+    assert (delay(sound.samples), len(sound.samples)) == (0, len(SWEEP))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize(("late", "first_tick"), [(0, 0), (3200, 0), (0, 2)])
+def test_a_sound_track_starts_with_the_picture(
+    tmp_path, write_media, frames, name, late, first_tick
+):
+    ticks = range(first_tick, first_tick + len(frames))
+    video = ("mpeg4", "yuv420p")
+    path = write_media(tmp_path / name, frames, video=video, ticks=ticks, sound=SWEEP, late=late)
+    expected = late - first_tick / 23.18 * 16000
+    assert delay(read_audio(path).samples) == pytest.approx(expected, abs=16)
+
+
+@pytest.mark.parametrize("gains", [(1, 1), (1, 0), (0.001, 1), (1, -1), (1.5, 0.5)])
+def test_stereo_keeps_the_level_of_the_voice(tmp_path, gains):
+    soundfile.write(tmp_path / "a.wav", np.outer(SWEEP, gains), 16000, "FLOAT")
+    np.testing.assert_allclose(read_audio(tmp_path / "a.wav").samples, SWEEP, atol=1e-6)
+
+
+def test_digital_silence_is_sound(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.zeros((100, 2)), 16000)
+    assert read_audio(tmp_path / "a.wav").samples.tolist() == [0] * 100
+
+
+def test_an_mview_file_gives_its_audio_entry(tmp_path, write_mview):
+    entries = {"UL": (100, np.zeros((5, 3))), "audio": (16000, (SWEEP * 2**15).astype("i2"))}
+    sound = read_audio(write_mview(tmp_path / "a.mat", entries))
+    np.testing.assert_allclose(sound.samples, SWEEP, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("samples", "rate", "message"),
+    [
+        (np.r_[np.zeros(8000), np.nan], 16000, "NaN.*0.50 s"),
+        (np.full((9, 2), np.inf), 16000, "infinite"),
+        (np.zeros(0), 16000, "no samples"),
+        (np.zeros(9), 10, "rate of 10"),
+    ],
+)
+def test_unusable_samples_are_named(tmp_path, samples, rate, message):
+    soundfile.write(tmp_path / "a.wav", samples, rate, "FLOAT")
+    with pytest.raises(InputError, match=message):
+        read_audio(tmp_path / "a.wav")
+
+
+def test_a_header_that_claims_too_much_sets_no_memory_aside(tmp_path):
+    path = tmp_path / "streamed.wav"
+    soundfile.write(path, SWEEP, 16000)
+    data = path.read_bytes()
+    path.write_bytes(data[:40] + struct.pack("<I", 2**32 - 1) + data[44:])
+    assert len(read_audio(path).samples) == len(SWEEP)
+
+
+def test_files_that_are_not_audio_are_named(tmp_path, write_media, frames):
+    (tmp_path / "empty.wav").touch()
+    (tmp_path / "notes.wav").write_text("some notes")
+    soundfile.write(tmp_path / "other.wav", SWEEP, 16000)
+    (tmp_path / "playlist.mp3").write_text("ffconcat version 1.0\nfile other.wav\n")
+    write_media(tmp_path / "silent.avi", frames)
+    for name, message in {
+        "absent.wav": "no such file",
+        "empty.wav": "empty",
+        "notes.wav": "cannot be read as audio",
+        "playlist.mp3": "cannot be read as audio",
+        "silent.avi": "no sound track",
+    }.items():
+        with pytest.raises(InputError, match=f"{name}: .*{message}"):
+            read_audio(tmp_path / name)
