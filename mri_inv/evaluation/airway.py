@@ -1,17 +1,21 @@
-"""Finding the airway, and five lines across it, from how a speaker's tissue moves.
+"""Finding the airway, and lines across it, from how a speaker's tissue moves.
 
 Speech sweeps an arch around the tongue's solid core, from the teeth to the pharynx. The arch
-carries the three tongue lines, the lips lie before it, and the velum behind its crown. Lengths
+carries the three tongue regions, the lips lie before it, and the velum behind its crown. Lengths
 are in units of the arch's radius, so heads and pixels of any size are treated alike. Points are
 x, y, and angles run anticlockwise from the back of a head that faces left.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from mri_inv.evaluation.contours import blurred
+
+LINES = 5
+"""In each region. The narrowest of them is its constriction."""
 
 _ANGLES = np.arange(170, -41, -5)  # from the front, over the top, down the back
 _LEAST_STRENGTH = 0.18  # tongues reach about 0.25, and noise 0.15
@@ -20,9 +24,7 @@ _LEAST_STRENGTH = 0.18  # tongues reach about 0.25, and noise 0.15
 @dataclass(frozen=True)
 class Airway:
     lines: np.ndarray
-    """`(5, 2, 2)` ends of the lines at the lips, tongue tip, body, root and velum."""
-    points: np.ndarray
-    """`(N, 2)`, from the lips to the pharynx and the velum."""
+    """`(5, LINES, 2, 2)` ends of the lines at the lips, tongue tip, body, root and velum."""
     radius: float
 
 
@@ -54,11 +56,10 @@ def find_airway(tissue: np.ndarray, radii: np.ndarray) -> Airway | None:
     arch = arches[mirrored]
     if arch.strength < _LEAST_STRENGTH:
         return None
-    lines, points = _place_lines(views[mirrored], arch)
+    lines = _place_lines(views[mirrored], arch)
     if mirrored:
-        for each in lines, points:
-            each[..., 0] = tissue.shape[2] - 1 - each[..., 0]
-    return Airway(lines, points, arch.radius)
+        lines[..., 0] = tissue.shape[2] - 1 - lines[..., 0]
+    return Airway(lines, arch.radius)
 
 
 def _find_arch(mean: np.ndarray, motion: np.ndarray, radii: np.ndarray) -> _Arch:
@@ -77,24 +78,42 @@ def _find_arch(mean: np.ndarray, motion: np.ndarray, radii: np.ndarray) -> _Arch
     return max(arches, key=lambda arch: arch.strength)
 
 
-def _place_lines(maps: np.ndarray, arch: _Arch) -> tuple[np.ndarray, np.ndarray]:
+def _place_lines(maps: np.ndarray, arch: _Arch) -> np.ndarray:
     mean, motion, solid = maps
     surface = _follow_surface(motion, arch)
     lips, port = _find_lips(mean, motion, arch), _find_port(motion, arch, surface)
-    body, root = (np.abs(_ANGLES - angle).argmin() for angle in (80, 0))
-    tip = np.abs(surface[:body, 0] - lips[0] - 0.72 * arch.radius).argmin()
-    crossings = [  # centre, angle towards the wall, and the most reach from and towards it
-        (lips, 90, (-0.5, 0.35)),
-        (surface[tip], 110, (-0.5, 0.25)),
-        (surface[body], 80, (-0.6, 0.3)),
-        (surface[root], 0, (-0.5, 0.6)),
-        (port, 35, (-0.25, 0.25)),
+    front = _ANGLES >= 90
+    tip = [
+        surface[np.abs(surface[front, 0] - lips[0] - behind * arch.radius).argmin()]
+        for behind in np.linspace(0.65, 1.05, LINES)
+    ]
+    body, root = np.linspace(100, 40, LINES), np.linspace(10, -30, LINES)
+    on_surface = dict(zip(_ANGLES, surface, strict=True))
+    # Centres, angles towards the wall, and the most reach from and towards it.
+    regions: list[tuple[Iterable, Iterable, tuple[float, float]]] = [
+        (lips + _sideways(_direction(90), arch.radius), [90] * LINES, (-0.5, 0.35)),
+        (tip, [110] * LINES, (-0.65, 0.3)),
+        ([on_surface[angle] for angle in body], body, (-0.6, 0.3)),
+        ([on_surface[angle] for angle in root], [0] * LINES, (-0.5, 0.6)),
+        (port + _sideways(_direction(35), arch.radius), [35] * LINES, (-0.25, 0.25)),
     ]
     lines = [
-        [_line_end(solid, centre, arch.radius * reach * _direction(angle)) for reach in reaches]
-        for centre, angle, reaches in crossings
+        _line_end(solid, centre, arch.radius * reach * _direction(angle))
+        for centres, angles, reaches in regions
+        for centre, angle in zip(centres, angles, strict=True)
+        for reach in reaches
     ]
-    return np.array(lines), np.vstack([np.linspace(lips, surface[tip], 8), surface[tip:], port])
+    return np.reshape(lines, (-1, LINES, 2, 2))
+
+
+def parallels(line: np.ndarray, radius: float) -> np.ndarray:
+    """`(LINES, 2, 2)`: a region around one line, as wide as that of the lips."""
+    along = line[1] - line[0]
+    return line + _sideways(along / np.linalg.norm(along), radius)[:, None]
+
+
+def _sideways(direction: np.ndarray, radius: float) -> np.ndarray:
+    return radius * np.linspace(-0.08, 0.08, LINES)[:, None] * direction[::-1] * (1, -1)
 
 
 def _follow_surface(motion: np.ndarray, arch: _Arch) -> np.ndarray:
@@ -123,7 +142,7 @@ def _find_lips(mean: np.ndarray, motion: np.ndarray, arch: _Arch) -> np.ndarray:
 
 
 def _find_port(motion: np.ndarray, arch: _Arch, surface: np.ndarray) -> np.ndarray:
-    """Where the raised velum meets the pharynx: motion above the back of the tongue, clear of it."""
+    """Where the raised velum meets the pharynx: motion above the tongue's back, clear of it."""
     points = arch.grid((0.3, 1.6), (-1.6, -0.3))
     corner = np.array([surface[:, 0].max(), surface[:, 1].min() - 0.15 * arch.radius])
     near = np.exp(-(((points - corner) / (0.3 * arch.radius)) ** 2).sum(1) / 2)

@@ -1,21 +1,24 @@
 """The vocal tract's shape in predicted and actual frames: its contours and its constrictions."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 
 from mri_inv.core.example import Trial
 from mri_inv.core.progress import log
 from mri_inv.core.target import ImageTarget
-from mri_inv.evaluation.airway import Airway, find_airway
+from mri_inv.evaluation.airway import find_airway, parallels
 from mri_inv.evaluation.contours import blurred, boundary_distance, boundary_lines, tissue_levels
 from mri_inv.evaluation.regions import REGIONS
 
 _PLACING_FRAMES = 1500
 _CONTOUR_FRAMES = 1000
 _BLOCK = 1024
+_STEPS = 16  # samples along a line
 _DENOISING = 0.6  # pixels
 _CROP_MM = 116.0  # the width assumed for the crop when no pixel size is known
 _ARCH_MM = 33.0  # the usual radius of the tongue's surface
@@ -31,7 +34,7 @@ class Tract:
     zone: np.ndarray
     """`(h, w)`, true in and beside the airway."""
     lines: np.ndarray
-    """`(5, 2, 2)`: the two ends of each of `REGIONS`; NaN for one that the crop leaves out."""
+    """`(5, LINES, 2, 2)` ends of the lines in each of `REGIONS`; NaN if the crop leaves it out."""
     radius: float
     """Of the tongue's arch in pixels: the scale of this head."""
     pixel_mm: float | None
@@ -94,58 +97,62 @@ def place_tract(
     """
     overrides = overrides or {}
     shape = frames.shape[1:]
-    frames = blurred(frames[:: 1 + len(frames) // _PLACING_FRAMES], _DENOISING)
-    air, level = tissue_levels(frames, pixel_mm or _CROP_MM / min(shape))
-    tissue = ((frames - air) / (level - air)).clip(0, 1)
     if pixel_mm:
         radii = np.geomspace(0.75, 1.35, 10) * _ARCH_MM / pixel_mm
     else:
         radii = np.geomspace(0.12, 0.36, 18) * min(shape)
-    airway = find_airway(tissue, radii)
-    if airway is None and len(overrides) == len(REGIONS):
-        lines = np.array([overrides[name] for name in REGIONS])
-        centres = lines.mean(1)
-        points = np.linspace(centres[:-1], centres[1:], 10).reshape(-1, 2)
-        airway = Airway(lines, points, float(np.median(radii)))
-    if airway is None:
+    if not len(frames) or not 2 <= radii[0] <= min(shape):
+        log.info("The crop is too small for the vocal tract's shape to be measured")
+        return None
+    frames = blurred(frames[:: 1 + len(frames) // _PLACING_FRAMES], _DENOISING)
+    air, level = tissue_levels(frames, pixel_mm or _CROP_MM / min(shape))
+    airway = find_airway(((frames - air) / (level - air)).clip(0, 1), radii)
+    if airway is None and len(overrides) < len(REGIONS):
         log.info(
             "The crop shows no moving tongue, so the vocal tract's shape is not measured; "
             "widen the crop, or give all five regions"
         )
         return None
-    lines = airway.lines
-    for index, name in enumerate(REGIONS):
-        centre = lines[index].mean(0)[::-1]
-        if name in overrides:
-            lines[index] = overrides[name]
-        elif (centre < 0.5).any() or (centre > np.subtract(shape, 1.5)).any():
+    radius = airway.radius if airway else float(np.median(radii))
+    regions = dict(zip(REGIONS, airway.lines, strict=True)) if airway else {}
+    for name, lines in regions.items():
+        centre = lines.mean((0, 1))[::-1]
+        if name not in overrides and min(*centre, *(np.subtract(shape, 1) - centre)) < 0.5:
             log.info("The crop leaves out the region %s, so it is not measured", name)
-            lines[index] = np.nan
-    pixels = np.stack(np.indices(shape)[::-1], axis=-1)
-    distance = np.linalg.norm(pixels[..., None, :] - airway.points, axis=-1).min(-1)
-    return Tract(air, level, distance < 0.5 * airway.radius, lines, airway.radius, pixel_mm)
+            lines[:] = np.nan
+    regions |= {name: parallels(line, radius) for name, line in overrides.items()}
+    lines = np.array([regions[name] for name in REGIONS])
+    return Tract(air, level, _zone(lines, radius, shape), lines, radius, pixel_mm)
+
+
+def _zone(lines: np.ndarray, radius: float, shape: tuple[int, ...]) -> np.ndarray:
+    """The band that the lines span from the lips to the pharynx, with the velum and a margin."""
+    zone = np.zeros(shape, np.uint8)
+    ends = [region[[0, -1]] for region in lines if np.isfinite(region).all()]
+    for pair in itertools.pairwise(ends):
+        corners = np.reshape(pair, (-1, 2)).round().astype(np.int32)
+        cv2.fillConvexPoly(zone, cv2.convexHull(corners), 1)
+    return cv2.distanceTransform(1 - zone, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) <= 0.2 * radius
 
 
 def traces(tract: Tract, frames: np.ndarray) -> np.ndarray:
     """`(T, 5)` widths of the airway at `REGIONS` in `(T, h, w)` frames, in `tract.unit`.
 
-    A width is the length of air along the region's line, or along a parallel to either side if
-    that is less. Pixels count by their share of air, which resolves gaps narrower than a pixel.
+    A width is the least length of air along any of the region's lines. Pixels count by their
+    share of air, which resolves gaps narrower than a pixel.
     """
     from scipy.interpolate import interpn
 
-    start, end = tract.lines[:, 0], tract.lines[:, 1]
-    lengths = np.linalg.norm(end - start, axis=1)
-    sideways = (end - start)[:, ::-1] * (1, -1) / np.maximum(lengths, 1e-6)[:, None]
-    along = start + (np.arange(16)[:, None, None] + 0.5) / 16 * (end - start)
-    points = along + 0.08 * tract.radius * np.array([-1, 0, 1])[:, None, None, None] * sideways
+    start, end = tract.lines[:, :, 0], tract.lines[:, :, 1]
+    lengths = np.linalg.norm(end - start, axis=-1, keepdims=True) * (tract.pixel_mm or 1)
+    points = np.linspace(start, end, 2 * _STEPS + 1)[1::2]
     places = np.clip(np.nan_to_num(points[..., ::-1]), 0, np.subtract(tract.air.shape, 1))
     grid = [np.arange(side) for side in tract.air.shape]
     widths = np.empty((len(frames), len(REGIONS)), np.float32)
     for first in range(0, len(frames), _BLOCK):
         shares = tract.shares(frames[first : first + _BLOCK]).transpose(1, 2, 0)
         air = 1 - interpn(grid, shares, places).clip(0, 1)
-        widths[first : first + _BLOCK] = air.mean(1).min(0).T * lengths * (tract.pixel_mm or 1)
+        widths[first : first + _BLOCK] = (air.mean(0) * lengths).min(1).T
     return widths
 
 

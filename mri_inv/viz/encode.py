@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
+from typing import Any, cast
 
 import av
 import cv2
@@ -17,6 +18,7 @@ from mri_inv.core.files import atomic_write
 from mri_inv.core.recording import Sound
 
 _AAC_RATES = (16000, 22050, 24000, 32000, 44100, 48000)
+_ATEMPO_LEAD = 0.016  # seconds of input by which speech that atempo slows right down comes early
 _BT601 = 6  # FFmpeg's number for the colour matrix that OpenCV converts with
 _GIF_TICKS = 100  # delays are whole hundredths of a second
 _GIF_SHORTEST = 2  # browsers play a shorter delay as ten
@@ -73,13 +75,15 @@ def _write_mp4(
             audio = container.add_stream("aac", sample_rate, {"aac_coder": "fast"}, layout="mono")
             audio.bit_rate = 2 * sample_rate + 32_000
             tracks.append(_encoded(audio, _stretched(sound, slow)))
-        for packet in heapq.merge(*tracks, key=lambda each: each.dts * float(each.time_base)):
+        for packet in heapq.merge(*tracks, key=_decoding_time):
             container.mux(packet)
 
 
-def _encoded(
-    stream: av.VideoStream | av.AudioStream, frames: Iterable[av.VideoFrame | av.AudioFrame]
-) -> Iterator[av.Packet]:
+def _decoding_time(packet: av.Packet) -> float:
+    return (packet.dts or 0) * float(packet.time_base)
+
+
+def _encoded(stream: av.VideoStream | av.AudioStream, frames: Iterable[Any]) -> Iterator[av.Packet]:
     for frame in itertools.chain(frames, [None]):
         yield from stream.encode(frame)
 
@@ -92,6 +96,7 @@ def _yuv_frames(pictures: Iterable[np.ndarray], rate: Fraction) -> Iterator[av.V
         if height % 2 or width % 2:
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
             height, width = picture.shape[:2]
+        planes: np.ndarray
         if picture.ndim == 3:
             planes = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
         else:
@@ -112,19 +117,22 @@ def _stretched(sound: Sound, slow: float) -> Iterator[av.AudioFrame]:
         *(graph.add("atempo", str(slow ** (-1 / steps))) for _ in range(steps)),
         graph.add("abuffersink"),
     ).configure()
-    for block in itertools.chain(_blocks(sound), [None]):
+    delay = round(_ATEMPO_LEAD * max(1 - 1 / slow, 0) * rate)
+    for block in itertools.chain(_blocks(sound, delay), [None]):
         graph.push(block)
         while True:
             try:
-                yield graph.pull()
+                yield cast(av.AudioFrame, graph.pull())
             except (av.BlockingIOError, av.EOFError):
                 break
 
 
-def _blocks(sound: Sound) -> Iterator[av.AudioFrame]:
-    for start in range(0, len(sound.samples), sound.sample_rate):
-        samples = np.array(sound.samples[None, start : start + sound.sample_rate], np.float32)
-        block = av.AudioFrame.from_ndarray(samples, format="flt", layout="mono")
+def _blocks(sound: Sound, delay: int) -> Iterator[av.AudioFrame]:
+    """A second at a time, after `delay` samples of silence."""
+    for start in range(0, len(sound.samples) + delay, sound.sample_rate):
+        samples = sound.samples[max(start - delay, 0) : start - delay + sound.sample_rate]
+        samples = np.pad(samples.astype(np.float32), (max(delay - start, 0), 0))
+        block = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
         block.sample_rate, block.time_base = sound.sample_rate, Fraction(1, sound.sample_rate)
         block.pts = start
         yield block
@@ -153,7 +161,7 @@ def _write_gif(
 
 def _palette_frame(picture: np.ndarray) -> av.VideoFrame:
     image = Image.fromarray(picture).convert("P", palette=Image.Palette.ADAPTIVE)
-    colours = np.reshape(image.getpalette(), (-1, 3))
+    colours = np.array(image.getpalette()).reshape(-1, 3)
     argb = np.full((256, 4), 255, np.uint8)
     argb[: len(colours), 1:] = colours
-    return av.VideoFrame.from_ndarray((np.asarray(image), argb), format="pal8")
+    return av.VideoFrame.from_ndarray((np.asarray(image), argb), format="pal8")  # type: ignore[arg-type]

@@ -41,7 +41,7 @@ def write_npz(
 def write_csv(
     path: Path, values: np.ndarray, names: Sequence[str], unit: str, times: np.ndarray
 ) -> None:
-    """Write `(T, C)` values under headers such as `UL_x (mm)`. The `time (s)` column has the rate."""
+    """Write `(T, C)` values under headers such as `UL_x (mm)`. `time (s)` gives the rate."""
     header = ["time (s)", *(f"{name} ({unit})" for name in names)]
     write_table(path, header, np.column_stack([times.round(9), values.astype(float).round(4)]))
 
