@@ -1,5 +1,6 @@
 """The outside of the head: skin and lips, hair, eyes and ears."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -32,10 +33,10 @@ _RINGS = np.array([
     (  9,   40,  -68,   40, 68, -158,   42, 2.6),
     ( 10,   20,  -66,   22, 65, -147,   27, 2.35),
     ( 10,    0,  -66,    5, 59, -140,   14, 2.0),
-    (  7,  -16,  -66,   -6, 53, -137,    2, 1.8),
-    (  8,  -28,  -68,  -13, 49, -136,   -6, 1.62),
-    (  3,  -38,  -72,  -19, 46, -136,  -12, 1.55),
-    (-12,  -44,  -79,  -26, 43, -136,  -18, 1.65),
+    (  7,  -16,  -65,   -7, 54, -137,    2, 1.88),
+    (  8,  -28,  -66,  -15, 50, -136,   -6, 1.74),
+    (  3,  -38,  -70,  -21, 46, -136,  -12, 1.68),
+    (-12,  -44,  -78,  -27, 43, -136,  -18, 1.75),
     (-34,  -48,  -86,  -35, 42, -136,  -26, 1.9),
     (-45,  -58,  -90,  -48, 42, -137,  -40, 2.0),
     (-50,  -78,  -94,  -72, 46, -142,  -66, 2.0),
@@ -55,7 +56,22 @@ _SLIT = int(np.flatnonzero(_ROWS == 0)[1])
 
 def head() -> Mesh:
     """Everything seen from outside."""
-    return join([_skin(), *_inner_lips(), *_eye(), _ear(), sheet(*_hair(), _SKULL)])
+    return join([_skin(), *_inner_lips(), *_eye(), _ear(), sheet(*_hair(), _SKULL), _base()])
+
+
+def lining(colour: ArrayLike) -> Mesh:
+    """A coarse wall just inside the cheek and neck, seen through the mouth and the cut."""
+    grid = _surface()[0]
+    columns = np.r_[0 : _corner() : 4, _corner() : grid.shape[1] - 1 : 3, -1]
+    upper = np.r_[_SLIT - 19 : _SLIT : 6]
+    lower = np.r_[_SLIT, _SLIT + 10 : len(_ROWS) - 1 : 3, -1]
+    halves = []
+    for rows, below in ((upper, False), (lower, True)):
+        skin = with_face_motion(sheet(grid[rows][:, columns], colour, (-80, 0, 0)), below)
+        x, y, z = skin.points.T
+        points = stack(x - ramp(x, -60, 0) * (0.5 + 6 * ramp(z, 24, 8)), y, 0.97 * z)
+        halves.append(replace(skin, points=points, triangles=skin.triangles[:, ::-1]))
+    return join(halves)
 
 
 def profile() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -66,19 +82,19 @@ def profile() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def cut_hair() -> list[Mesh]:
     """The hair's thickness on the cut."""
-    outer, inner = _hair()[0][..., :2], _scalp()[..., :2]
-    return [flat_sheet(np.stack([outer[:, end], inner[:, end]]), HAIR, 0) for end in (0, -1)]
+    outer, inner = _hair()[0][..., :2], (_scalp() - 2 * _unit(_scalp() - _SKULL))[..., :2]
+    return [flat_sheet(np.stack([outer[:, end], inner[:, end]]), HAIR, -0.6) for end in (0, -1)]
 
 
 def with_face_motion(mesh: Mesh, lower: ArrayLike) -> Mesh:
     """Let flesh follow the jaw and lips. `lower` marks vertices below the mouth's slit."""
     x, y, z = mesh.points.T
-    height = abs(y - _mouth_line(z))
+    height = y - _mouth_line(z)
     parting = np.clip(1 - (z / _MOUTH_HALF_WIDTH) ** 2, 0, 1) ** 0.75
-    below = 0.4 + (np.asarray(lower) - 0.4) * (1 - (1 - parting) * ramp(height, 36, -8))
+    below = parting * np.asarray(lower) + (1 - parting) * ramp(height, 25, -32)
     outside = np.hypot(height, np.maximum(z - 18, 0))
     lips = ramp(outside, 28, 3) * ramp(x, -40, -8) * ramp(y, 26, 6)
-    jaw = below * ramp(x, -95, -35) * ramp(y, -80, -42)
+    jaw = below * ramp(x, -95, -35) * ramp(y, -72, -42)
 
     shifts = np.zeros((len(x), 3, anatomy.FIRST_TONGUE))
     shifts[:, :2, anatomy.JAW] = jaw[:, None] * anatomy.jaw_shift(mesh.points[:, :2])
@@ -137,7 +153,7 @@ def _relief(y: np.ndarray, z: np.ndarray) -> np.ndarray:
         - 8.5 * _spot(y, z, (_EYE_Y, 27), (11, 17))
         + 5.0 * _spot(y, z, (_EYE_Y, _EYE_Z), (8, 11))
         + 3.5 * _spot(y, z, (30, 38), (16, 15))
-        + 3.5 * _spot(y, z, (-29, 0), (10, 18))
+        + 3.0 * _spot(y, z, (-29, 9), (10, 12))
         - 0.9 * _spot(y, z, (12, 0), (5, 3))
     )
 
@@ -174,7 +190,13 @@ def _skin() -> Mesh:
     across = np.ptp(lower[whole.triangles].astype(int), axis=1) > 0
     index[_SLIT, _corner() :] = index[_SLIT - 1, _corner() :]
     triangles = index.ravel()[whole.triangles[~across]]
-    return with_face_motion(Mesh(whole.points, whole.colours, triangles, whole.weights), lower)
+    return with_face_motion(replace(whole, triangles=triangles), lower)
+
+
+def _base() -> Mesh:
+    """The underside of the neck."""
+    rim = _surface()[0][-1]
+    return sheet(np.stack([rim, rim * (1, 1, 0)]), SKIN, _SKULL)
 
 
 def _corner() -> int:
@@ -251,7 +273,7 @@ def _scalp() -> np.ndarray:
     skin = skin[np.unique(skin // 12, axis=0, return_index=True)[1]] - _SKULL
     distance = RBFInterpolator(_unit(skin), np.linalg.norm(skin, axis=1), smoothing=1e-3)
     hairline = _unit(anatomy.curve(_HAIRLINE, 64).round(9) - _SKULL)
-    along = np.r_[0:0.3:0.1, 0.3:0.7:0.04, 0.7:0.95:0.06, 0.98, 1][:, None, None]
+    along = np.r_[0:0.3:0.1, 0.3:0.7:0.04, 0.7:0.95:0.06, 0.98, 1, 1][:, None, None]
     rays = _unit(_unit(np.array([-1, 0.5, 0])) * (1 - along) + hairline * along)
     return _SKULL + rays * distance(rays.reshape(-1, 3)).reshape(*rays.shape[:2], 1)
 
@@ -262,8 +284,9 @@ def _hair() -> tuple[np.ndarray, np.ndarray]:
     from_edge = np.linalg.norm(scalp - scalp[-1], axis=-1)
     from_whorl = np.linalg.norm(scalp - scalp[0], axis=-1)
     locks = np.random.default_rng(0).uniform(-1, 1, scalp.shape[1]) * ramp(from_whorl, 0, 70)
-    volume = (2.5 + 10 * ramp(scalp[..., 1], 55, 130)) * (1 + 0.06 * locks)
+    volume = (2.5 + 10 * ramp(scalp[..., 1], 55, 130)) * (1 + 0.04 * locks)
     thickness = 0.6 + volume * (1 - np.exp(-from_edge / 11))
+    thickness[-1] = -3
     colours = blend(HAIR, (128, 90, 62), (0.35 + 0.3 * locks) * ramp(from_edge, -8, 20))
     return scalp + _unit(scalp - _SKULL) * thickness[..., None], colours
 

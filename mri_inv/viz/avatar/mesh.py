@@ -21,7 +21,7 @@ class Mesh:
     colours: np.ndarray
     """`(V, 3)` from 0 to 255."""
     triangles: np.ndarray
-    """`(F, 3)`, anticlockwise from outside."""
+    """`(F, 3)`, anticlockwise from outside; their backs are not painted."""
     weights: sparse.csr_array
     """`(3 V, POSE_SIZE)`: how far each coordinate moves with each number of the pose."""
 
@@ -35,6 +35,14 @@ class Mesh:
         weights = sparse.csr_array(np.where(abs(flat) > 2e-3, flat, 0))
         weights.resize(self.points.size, POSE_SIZE)
         return replace(self, weights=weights)
+
+    def around(self, vertices: np.ndarray) -> np.ndarray:
+        """A mask of the triangles that use any of `vertices`."""
+        return np.isin(self.triangles, vertices).any(axis=1)
+
+    def changing(self) -> np.ndarray:
+        """A mask of the triangles that a pose can move."""
+        return self.around(self.weights.nonzero()[0] // 3)
 
     def only(self, triangles: np.ndarray) -> "Mesh":
         """The triangles with these numbers, and the vertices that they use."""
@@ -108,7 +116,7 @@ def stroke(line: np.ndarray, colour: ArrayLike, level: float, width: float = 0.6
 
 
 def _height(level: float) -> float:
-    return -0.04 * (1 + level)
+    return -0.07 * (1 + level)
 
 
 def _still(points: np.ndarray, colours: np.ndarray, triangles: np.ndarray) -> Mesh:

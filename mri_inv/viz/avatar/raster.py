@@ -38,12 +38,12 @@ def lit(
 
 @_compiled
 def paint(
-    vertices: np.ndarray, triangles: np.ndarray, inside: int, pixels: np.ndarray, depth: np.ndarray
+    vertices: np.ndarray, triangles: np.ndarray, pixels: np.ndarray, depth: np.ndarray
 ) -> None:
     """Paint triangles wherever they are nearer than `depth`, blending their corners' colours.
 
     `vertices` holds float32 column, row, nearness, red, green and blue. `pixels` is uint32, with red in
-    the lowest byte; the backs of triangles take the colour `inside`.
+    the lowest byte. Triangles that face away are skipped.
     """
     height, width = depth.shape
     per_x, per_y = np.empty(6, np.float32), np.empty(6, np.float32)
@@ -52,7 +52,7 @@ def paint(
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
         bx, by, cx, cy = v[b, 0] - v[a, 0], v[b, 1] - v[a, 1], v[c, 0] - v[a, 0], v[c, 1] - v[a, 1]
         area = bx * cy - by * cx
-        if abs(area) < 1e-3:
+        if area > -1e-3:
             continue
         for k in range(2, 6):
             per_x[k] = ((v[b, k] - v[a, k]) * cy - (v[c, k] - v[a, k]) * by) / area
@@ -77,6 +77,5 @@ def paint(
             for at in range(start, start + np.uint64(max(end - first, 0))):
                 if near > depths[at]:
                     depths[at] = near
-                    colour = int(red) | int(green) << 8 | int(blue) << 16
-                    samples[at] = colour if area < 0 else inside
+                    samples[at] = int(red) | int(green) << 8 | int(blue) << 16
                 near, red, green, blue = near + d_near, red + d_red, green + d_green, blue + d_blue

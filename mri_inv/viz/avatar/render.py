@@ -10,7 +10,6 @@ from mri_inv.viz.avatar import scene
 from mri_inv.viz.avatar.mesh import Mesh, join
 from mri_inv.viz.avatar.raster import lit, paint
 from mri_inv.viz.avatar.rig import Rig
-from mri_inv.viz.avatar.tract import AIRWAY
 
 _HEIGHT = 544
 _FOOTER = 32
@@ -42,8 +41,8 @@ class _Panel:
     """One view. What no pose can move is painted once, and the rest over it for each picture."""
 
     def __init__(self, rig: Rig, view: scene.View, width: int) -> None:
-        half = join([rig.layers[name] for name in view.solid])
-        mesh = join([half, half.mirrored()]) if view.mirror else half
+        near = [rig.layers[name].mirrored() for name in view.near]
+        mesh = join(near + [rig.layers[name] for name in view.far])
         sin, cos = np.sin(np.radians(view.yaw)), np.cos(np.radians(view.yaw))
         turn = np.array([(-sin, 0, -cos), (0, 1, 0), (cos, 0, -sin)])
         self._lights = np.array([(direction @ turn, colour) for direction, colour in scene.LIGHTS])
@@ -51,16 +50,15 @@ class _Panel:
         middle = np.array([width, _HEIGHT, 0]) * _SAMPLES / 2
         self._offset = middle - (*view.centre, 0) @ self._project
 
-        moves = np.diff(mesh.weights.indptr).reshape(-1, 3).any(axis=1)
-        moving = moves[mesh.triangles].any(axis=1)
+        moving = mesh.changing()
         shape = (_HEIGHT * _SAMPLES, width * _SAMPLES)
-        self._pixels = np.full(shape, _packed(scene.BACKGROUND), "<u4")
+        self._pixels = np.full(shape, int.from_bytes(scene.BACKGROUND, "little"), "<u4")
         self._depth = np.full(shape, -1e9, np.float32)
         self._paint(self._vertices(mesh, mesh.points), mesh.triangles[~moving])
         self._still = _shrunk(self._pixels), self._pixels.copy(), self._depth.copy()
 
         # Triangles that touch the moving ones are kept for their share in the normals.
-        touching = np.isin(mesh.triangles, mesh.triangles[moving]).any(axis=1)
+        touching = mesh.around(mesh.triangles[moving])
         self._mesh = mesh.only(np.r_[np.flatnonzero(moving), np.flatnonzero(touching & ~moving)])
         self._moving = self._mesh.triangles[: moving.sum()]
 
@@ -82,7 +80,7 @@ class _Panel:
         return np.hstack([points @ self._project + self._offset, colours], dtype=np.float32)
 
     def _paint(self, vertices: np.ndarray, triangles: np.ndarray) -> None:
-        paint(vertices, np.ascontiguousarray(triangles), _packed(AIRWAY), self._pixels, self._depth)
+        paint(vertices, np.ascontiguousarray(triangles), self._pixels, self._depth)
 
 
 def _shrunk(samples: np.ndarray) -> np.ndarray:
@@ -90,10 +88,6 @@ def _shrunk(samples: np.ndarray) -> np.ndarray:
     scale = 1 / _SAMPLES
     rgba = cv2.resize(samples[..., None].view(np.uint8), None, None, scale, scale, cv2.INTER_AREA)
     return cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB)
-
-
-def _packed(colour: tuple[int, int, int]) -> int:
-    return int.from_bytes(colour, "little")
 
 
 def _footer(text: str, width: int) -> np.ndarray:

@@ -16,7 +16,6 @@ from mri_inv.core.target import COILS
 from mri_inv.viz.avatar import anatomy, scene
 from mri_inv.viz.avatar.anatomy import TONGUE, TONGUE_CENTRE, ramp
 from mri_inv.viz.avatar.mesh import Mesh, join
-from mri_inv.viz.avatar.tract import AIRWAY
 
 _UL, _LL, _JAW, _T1, _T2, _T3, _V = range(len(COILS))
 
@@ -83,11 +82,11 @@ class Rig:
                 "indices": mesh.weights.indices.tolist(),
                 "data": mesh.weights.data.round(4).tolist(),
             },
+            "changing": np.unique(mesh.triangles[mesh.changing()]).tolist(),
             "layers": {name: ends[i : i + 2] for i, name in enumerate(self.layers)},
             "rest": self.pose(np.full(len(self.channels), np.nan)).tolist(),
             "views": {name: asdict(view) for name, view in scene.VIEWS.items()},
             "background": scene.BACKGROUND,
-            "airway": AIRWAY,
             "ambient": scene.AMBIENT,
             "lights": scene.LIGHTS,
         }
@@ -118,13 +117,15 @@ class Rig:
         # The tip carries on the blade's bend; the root advances as the body rises and fronts.
         tip = coils[0] + [0, 0.3 * (moved[0, 1] - moved[:2, 1].mean()) - 0.3 * coils[0, 1]]
         root = [0.5 * moved[-1, 0] + 0.2 * moved[-1, 1], 0.5 * moved[-1, 1]]
+        back = 0.4 * (coils[-1] + root)
         base = carried[_BASE] * np.array([1, 1, 0.25, 0.5, 1])[:, None]
-        return TONGUE + self._spread @ np.vstack([base[:2], tip, tip, coils, root, base[2:]])
+        return TONGUE + self._spread @ np.vstack([base[:2], tip, tip, coils, back, root, base[2:]])
 
     @cached_property
     def _spread(self) -> np.ndarray:
         """The spline that spreads the shifts of a few points over the whole tongue."""
-        knots = [*_BASE[:2], _TIP - 2, _TIP, *self.tongue_points.values(), _ROOT - 2, *_BASE[2:]]
+        coils, root = list(self.tongue_points.values()), _ROOT - 2
+        knots = [*_BASE[:2], _TIP - 2, _TIP, *coils, (coils[-1] + root) // 2, root, *_BASE[2:]]
         return CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(np.arange(len(TONGUE)))
 
 

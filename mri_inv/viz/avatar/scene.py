@@ -19,10 +19,11 @@ LIGHTS = (
 class View:
     """An orthographic camera and the layers before it."""
 
-    solid: tuple[str, ...]
+    far: tuple[str, ...]
+    """Layers shown in the far half of the head. Painting is quickest if the front ones lead."""
+    near: tuple[str, ...]
     glass: tuple[str, ...]
-    mirror: bool
-    """Whether the near half of the head is there too."""
+    """Layers shown translucent in the near half."""
     yaw: float
     """Degrees from straight ahead; at 90 the head looks left."""
     centre: tuple[float, float]
@@ -30,13 +31,21 @@ class View:
     """The mm that fit into the height of the picture."""
 
 
+_WHOLE = ("head", "teeth", "tongue", "lining")
+_HALVED = ("cut", *_WHOLE)
 VIEWS = {
-    "face": View(("mouth", "head"), (), True, 22, (-52, 42), 256),
-    "cutaway": View(("cut", "mouth", "head"), (), False, 90, (-40, -8), 160),
-    "see-through": View(("cut", "mouth"), ("head",), True, 62, (-48, 22), 240),
+    "face": View(_WHOLE, _WHOLE, (), 22, (-52, 42), 256),
+    "cutaway": View(_HALVED, (), (), 90, (-40, -8), 160),
+    "see-through": View(_HALVED, ("tongue",), ("teeth", "head"), 58, (-62, 34), 270),
 }
 
 
 def build_layers(coils: Iterable[int]) -> dict[str, Mesh]:
     """The meshes that views name, with a dot on each of the points `coils` of the tongue."""
-    return {"head": head.head(), "mouth": tract.mouth(), "cut": tract.cut(coils)}
+    return {
+        "head": head.head(),
+        "lining": head.lining(tract.AIRWAY),
+        "teeth": tract.teeth(),
+        "tongue": tract.tongue(),
+        "cut": tract.cut(coils),
+    }

@@ -20,16 +20,15 @@ _ROUND_TONGUE = np.r_[: len(TONGUE), 0]
 _TOOTH_WIDTHS = np.array([8.5, 6.6, 7.4, 7, 7, 10, 9.5])
 
 
-def mouth() -> Mesh:
-    """What is seen between the lips."""
-    lower = join(_teeth(up=-1))
-    return join([*_teeth(up=1), _on_jaw(lower), _tongue()])
+def teeth() -> Mesh:
+    """Both rows of teeth, with their gums."""
+    return join([*_row_of_teeth(up=1), _on_jaw(join(_row_of_teeth(up=-1)))])
 
 
 def cut(coils: Iterable[int]) -> Mesh:
     """The face of the cut, with a dot on each of the points `coils` of the tongue."""
     dots = [_dot(point) for point in coils]
-    return join([*_skull(), *_throat(), _soft_palate(), _cut_tongue(), *head.cut_hair(), *dots])
+    return join([*dots, _cut_tongue(), _soft_palate(), *_skull(), *_throat(), *head.cut_hair()])
 
 
 def _on_jaw(mesh: Mesh) -> Mesh:
@@ -51,7 +50,7 @@ def _on_tongue(mesh: Mesh, points: np.ndarray, share: ArrayLike) -> Mesh:
     return mesh.moving(shifts)
 
 
-def _teeth(up: int) -> list[Mesh]:
+def _row_of_teeth(up: int) -> list[Mesh]:
     """One row of teeth and its gum; `up` is 1 for the upper row and -1 for the lower."""
     front, scale, bite = (-0.6, 1.0, 0.0) if up > 0 else (-4.2, 0.9, 0.8)
     arch = curve([(0, 0), (-1.2, 8), (-6.5, 16), (-17, 21.5), (-31, 25.5), (-46, 28)], 60)
@@ -91,7 +90,7 @@ def _shrunk_tongue(scale: np.ndarray) -> np.ndarray:
     return TONGUE_CENTRE + (TONGUE[_ROUND_TONGUE] - TONGUE_CENTRE) * scale[..., None]
 
 
-def _tongue() -> Mesh:
+def tongue() -> Mesh:
     """A dome over the outline, so that its sides stay within whatever bounds its midline."""
     turn = np.radians([0, 18, 38, 58, 76, 90])[:, None]
     scale = np.cos(turn).round(9) ** 0.45
@@ -158,13 +157,13 @@ def _skull() -> list[Mesh]:
     spine = [np.add(vertebra, (np.interp(-y, -PHARYNX[:, 1], PHARYNX[:, 0]) - 6, y))
              for y in range(6, -100, -20)]
     return [
-        _flesh(face, lip, PALATE[8:], nasopharynx, PHARYNX, nape[::-1], lower=False),
         _shape(nose, AIRWAY, 2, AIRWAY),
         *(_shape(concha, (108, 54, 66), 3, (108, 54, 66)) for concha in conchae),
-        _shape(maxilla, _BONE, 3),
-        _shape(incisor, _ENAMEL, 4),
+        _shape(maxilla, _BONE, 4),
+        _shape(incisor, _ENAMEL, 5),
         _shape(brain, (232, 208, 200), 2, (214, 176, 164)),
         *(_shape(bone, _BONE, 2, (206, 168, 146)) for bone in spine),
+        _flesh(face, lip, PALATE[8:], nasopharynx, PHARYNX, nape[::-1], lower=False),
     ]
 
 
@@ -180,9 +179,9 @@ def _throat() -> list[Mesh]:
     incisor = [(-3, 0.8), (-2, -3), (-3, -9), (-8, -19), (-8.6, -12), (-7.6, -7), (-4.8, -2.5)]
     hyoid = [(-50, -49), (-53, -47.5), (-57, -50), (-57, -55), (-53, -54)]
     return [
-        _flesh(chin, larynx, lip, lower=True),
         head.with_face_motion(_shape(hyoid, _BONE, 2), True),
         _on_jaw(join([_shape(mandible, _BONE, 2), _shape(incisor, _ENAMEL, 3)])),
+        _flesh(chin, larynx, lip, lower=True),
     ]
 
 
@@ -190,6 +189,6 @@ def _soft_palate() -> Mesh:
     back = curve([anatomy.SOFT_PALATE[-1], (-74, -6.2), (-76.4, -3.5), (-78.5, 4), (-81.6, 12),
                   (-76, 16.5), (-63, 21), (-47.5, 23.6)], 36)
     outline = np.vstack([anatomy.SOFT_PALATE[:-1], back])
-    mesh = join([fill(outline, _MUCOSA, 2.7), stroke(outline, _INK, 2.9)])
+    mesh = join([fill(outline, _MUCOSA, 3), stroke(outline, _INK, 3.5)])
     return _on_control(mesh, anatomy.VELUM, anatomy.velum_shift(mesh.points[:, :2]))
 # fmt: on
