@@ -78,8 +78,7 @@ def score(trials: Sequence[Trial], target: Target, training_mean: np.ndarray) ->
         by_phone = {name: by_phone.get(name, 0) + term[1:] for name, term in sums.items()}
     stacked = {name: np.stack([each[name] for each in by_trial]) for name in by_phone}
     total = _pooled(stacked)
-    counts = resampling_counts(len(trials))
-    replicates = measures({name: counts @ term for name, term in stacked.items()}, target)
+    replicates = _replicates(stacked, target)
     heard = zip(phones, _rows(by_phone, target), strict=True)
     return Scores(
         target=target,
@@ -110,6 +109,14 @@ def _phone_frames(trial: Trial, phones: list[str]) -> np.ndarray:
 
 def _pooled(sums: Sums) -> Sums:
     return {name: term.sum(0, keepdims=True) for name, term in sums.items()}
+
+
+def _replicates(by_trial: Sums, target: Target) -> dict[str, np.ndarray]:
+    """Bootstrap values, centred on the estimate: repeating trials biases a mean of roots low."""
+    counts = resampling_counts(len(by_trial["frames"]))
+    samples = measures({name: counts @ term for name, term in by_trial.items()}, target)
+    estimates = measures(_pooled(by_trial), target)
+    return {name: each - each.mean() + estimates[name] for name, each in samples.items()}
 
 
 def _rows(sums: Sums, target: Target) -> list[Measures]:

@@ -20,7 +20,7 @@ _STILL_VARIANCE = 1e-10
 
 def sum_frames(trial: Trial, groups: np.ndarray, target: Target, training_mean: np.ndarray) -> Sums:
     """Sums over the unmasked frames that each row of boolean `(groups, T)` selects."""
-    precision = np.float32 if target.kind == "mri" else np.float64
+    precision = "float32" if target.kind == "mri" else "float64"
     predicted, actual = trial.predicted.astype(precision), trial.actual.astype(precision)
     mean = training_mean.astype(precision).ravel()
     columns = {
@@ -94,7 +94,7 @@ def _ssim(predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
 
 
 def _edge_strength(frames: np.ndarray) -> np.ndarray:
-    """Each frame's RMS step between neighbouring pixels."""
+    """The root of each frame's summed squared steps between neighbouring pixels."""
     return np.sqrt(sum((np.diff(frames, axis=axis) ** 2).sum((1, 2)) for axis in (1, 2)))
 
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 from numbers import Real
@@ -27,6 +28,7 @@ styled = matplotlib.style.context(["default", Path(__file__).parent / "templates
 
 _PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c6d31")
 _BASELINE_GREY = "#9aa3ab"
+_CAUTION = "#b34700"
 _MARKERS = "osD^v"
 _MARGIN = 0.25
 _MOST_SETTINGS = 12
@@ -38,6 +40,11 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     return {name: _BASELINE_GREY if name == BASELINE else next(palette) for name in names}
 
 
+def shortened(name: str, length: int) -> str:
+    """The end of a long name, which is where a speaker's files differ."""
+    return name if len(name) <= length else "\N{HORIZONTAL ELLIPSIS}" + name[1 - length :]
+
+
 def panels(
     count: int, columns: int, size: tuple[float, float], *, simulated: bool
 ) -> tuple[Figure, list[Axes]]:
@@ -46,7 +53,7 @@ def panels(
     rows = math.ceil(count / columns)
     figure = Figure((columns * size[0], rows * size[1] + _MARGIN * (1 + simulated)))
     if simulated:
-        figure.suptitle("Simulated speaker", x=0.995, ha="right")
+        figure.suptitle("Simulated speaker", x=0.995, ha="right", color=_CAUTION)
     grid = figure.add_gridspec(rows, columns)
     return figure, [figure.add_subplot(grid[index]) for index in range(count)]
 
@@ -61,10 +68,12 @@ def add_legend(figure: Figure) -> None:
 @styled
 def render(figure: Figure, *formats: str) -> list[bytes]:
     """The figure as a file of each format, laid out once for all of them."""
-    ConstrainedLayoutEngine().execute(figure)
     files = [io.BytesIO() for _ in formats]
-    for file, name in zip(files, formats, strict=True):
-        figure.savefig(file, format=name)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # drawn as a box; tables have it
+        ConstrainedLayoutEngine().execute(figure)
+        for file, name in zip(files, formats, strict=True):
+            figure.savefig(file, format=name)
     return [file.getvalue() for file in files]
 
 

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 
 from mri_inv.core.target import Crop
 from mri_inv.core.time import seconds_to_frames
-from mri_inv.viz.figures import WIDTH, panels, styled
+from mri_inv.viz.figures import WIDTH, panels, shortened, styled
 from mri_inv.viz.results import Report
 from mri_inv.viz.stretch import busiest_stretch
 
@@ -57,10 +57,11 @@ def heads_figure(report: Report) -> Figure:
     figure, all_axes = panels(len(heads), 4, (side, side), simulated=report.simulated)
     for axes, head in zip(all_axes, heads, strict=True):
         draw_head(axes, head.image, head.crop, "")
-        axes.set_title(_tail(head.name, int(side * 14)), fontsize=7)
+        axes.set_title(shortened(head.name, int(side * 14)), fontsize=7)
         if head.points is not None:
             axes.autoscale(False)
-            axes.scatter(*head.points.T, s=16, c=_LANDMARK_COLOUR, edgecolors="k", linewidths=0.5)
+            x, y = head.points.T
+            axes.scatter(x, y, s=16, c=_LANDMARK_COLOUR, edgecolors="k", linewidths=0.5)
     return figure
 
 
@@ -108,7 +109,7 @@ def frames_figure(report: Report) -> Figure:
     names = [*(entry.name for entry in models), "actual"]
     axes.set_yticks(_centres(len(rows), mosaic.shape[0]), names, rotation=90, va="center")
     axes.set_xticks(_centres(len(times), mosaic.shape[1]), [f"{time:.2f}" for time in times])
-    axes.set(xlabel=f"Time in {trial.recording} (s)", frame_on=False)
+    axes.set(xlabel=f"Time in {shortened(trial.recording, 40)} (s)", frame_on=False)
     axes.tick_params(length=0)
     axes.grid(False)
     return figure
@@ -128,8 +129,3 @@ def _mosaic(tiles: np.ndarray, columns: int) -> np.ndarray:
 
 def _centres(count: int, length: int) -> np.ndarray:
     return (np.arange(count) + 0.5) * length / count - 0.5
-
-
-def _tail(name: str, length: int) -> str:
-    """The end of a long name, which is where a speaker's files differ."""
-    return name if len(name) <= length else "\N{HORIZONTAL ELLIPSIS}" + name[1 - length :]

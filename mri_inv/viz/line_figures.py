@@ -8,11 +8,9 @@ from matplotlib.ticker import MaxNLocator
 
 from mri_inv.core.example import Trial
 from mri_inv.core.time import seconds_to_frames
-from mri_inv.evaluation.metrics import HEADLINE
-from mri_inv.viz.figures import INK, WIDTH, add_legend, colours, panels, styled
+from mri_inv.viz.figures import INK, WIDTH, add_legend, colours, panels, shortened, styled
 from mri_inv.viz.results import Report
 from mri_inv.viz.stretch import busiest_stretch
-from mri_inv.viz.tables import MEASURE_NAMES
 
 _SECONDS_SHOWN = 4
 _MOST_PHONES = 60
@@ -38,7 +36,7 @@ def constriction_figure(report: Report) -> Figure:
     index, frames = _stretch(report, trials)
     first = next(iter(tracts.values()))
     predicted = {name: tract.predicted[index] for name, tract in tracts.items()}
-    labels = [f"{region}\n({first.unit})" for region in first.correlations]
+    labels = [f"{region.replace('_', ' ')}\n({first.unit})" for region in first.correlations]
     return _traces(report, trials[index], frames, first.actual[index], predicted, labels, columns=1)
 
 
@@ -64,37 +62,41 @@ def curves_figure(report: Report) -> Figure:
                 marker="o" if len(losses) == 1 else "",
                 label=_CURVE_NAMES.get(name, name),
             )
-        axes.set(title=title, xlabel="Epoch")
+        axes.set_title(title, fontsize=7.5)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5], min_n_ticks=1))
         axes.locator_params("y", nbins=4)
-    figure.supylabel("Loss")
+    for axes in all_axes[-columns:]:
+        axes.set_xlabel("Epoch")
+    for axes in all_axes[::columns]:
+        axes.set_ylabel("Loss")
     add_legend(figure)
     return figure
 
 
 @styled
 def errors_figure(report: Report) -> Figure:
-    """The headline error of each trial and, given labels, of each phone."""
-    headline, palette = HEADLINE[report.target.kind], _palette(report)
+    """The RMSE of each trial and, given labels, of each phone."""
+    palette = _palette(report)
     heard = next(report.scores[e.name].phones for e in report.models if e.scores)
     commonest = sorted(heard, key=lambda phone: -heard[phone]["frames"])[:_MOST_PHONES]
-    phones = sorted(commonest, key=lambda phone: heard[phone][headline])
-    figure, all_axes = panels(1 + bool(phones), 1, (WIDTH, 1.8), simulated=report.simulated)
+    phones = sorted(commonest, key=lambda phone: heard[phone]["rmse"])
+    figure, all_axes = panels(1 + bool(phones), 1, (WIDTH, 1.9), simulated=report.simulated)
     for name, scores in report.scores.items():
         groups = (scores.trials, [scores.phones[phone] for phone in phones])
         for axes, rows in zip(all_axes, groups, strict=False):
-            errors = [row[headline] for row in rows]
+            errors = [row["rmse"] for row in rows]
             axes.plot(range(1, len(rows) + 1), errors, "o", color=palette[name], label=name)
             axes.set_xlim(0.3, len(rows) + 0.7)
             axes.locator_params("y", nbins=5)
     all_axes[0].set_xlabel("Test trial")
     all_axes[0].xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     if phones:
-        crowded = len(phones) * max(map(len, phones)) > 90
-        all_axes[1].set_xticks(range(1, len(phones) + 1), phones, rotation=90 * crowded)
+        names = [shortened(phone, 8) for phone in phones]
+        crowded = len(names) * max(map(len, names)) > 90
+        all_axes[1].set_xticks(range(1, len(phones) + 1), names, rotation=90 * crowded)
         all_axes[1].set_xlabel("Phone")
     for axes in all_axes:
-        axes.set_ylabel(f"{MEASURE_NAMES[headline]} ({report.target.unit})")
+        axes.set_ylabel(f"RMSE ({report.target.unit})")
     add_legend(figure)
     return figure
 
@@ -131,7 +133,7 @@ def _traces(
         axes.locator_params("y", nbins=3)
         if column < len(labels) - columns:
             axes.set_xticks([])
-    all_axes[-1].set_xlabel(f"Time in {trial.recording} (s)")
+    all_axes[-1].set_xlabel(f"Time in {shortened(trial.recording, 40)} (s)")
     figure.align_ylabels()
     add_legend(figure)
     return figure

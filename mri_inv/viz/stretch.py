@@ -17,7 +17,7 @@ def busiest_stretch(trials: Sequence[Trial], count: int, step: int = 1) -> tuple
         frames, usable = trial.actual[::step].astype(np.float32), trial.mask[::step]
         movement = np.zeros(len(frames))
         movement[1:] = (np.diff(frames, axis=0) ** 2).sum(1) * (usable[1:] & usable[:-1])
-        if usable.any():
+        if len(frames):
             totals = np.convolve(movement, np.ones(min(count, len(frames))), "valid")
             start = int(totals.argmax()) * step
             if totals.max() > best[0]:

@@ -12,7 +12,7 @@ from mri_inv.evaluation.metrics import HEADLINE, Measures
 from mri_inv.evaluation.published import PUBLISHED
 from mri_inv.viz.results import Report
 
-MEASURE_NAMES = {
+_NAMES = {
     "pixel_rmse": "Pixel RMSE",
     "rmse": "RMSE",
     "r": "r",
@@ -56,10 +56,13 @@ def results_table(report: Report) -> Table:
     bounds = [each.intervals[headline] or () for each in scores]
     columns = {
         "Model": list(report.scores),
-        MEASURE_NAMES[headline]: [_cell(each.error, headline) for each in scores],
+        _NAMES[headline]: [_cell(each.error, headline) for each in scores],
         f"{_LEVEL} CI": [_DASH.join(_cell(end, headline) for end in each) for each in bounds],
         "Published": [str(published.errors.get(name, "")) for name in report.scores],
-    } | {MEASURE_NAMES[m]: [_cell(each.overall[m], m) for each in scores] for m in others}
+    } | {_NAMES[m]: [_cell(each.overall[m], m) for each in scores] for m in others}
+    if report.target.kind == "ema":
+        times = [entry.predict_seconds for entry in report.entries if entry.scores]
+        columns["Predict (s/s)"] = [_number(seconds, 4) for seconds in times]
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     notes = [
         f"Errors are in {report.target.unit}, over {first.overall['frames']:,} frames in "
@@ -68,26 +71,28 @@ def results_table(report: Report) -> Table:
     if not any(bounds):
         notes.append(f"Intervals need at least {MIN_TRIALS} trials.")
     if "Published" in columns:
-        notes.append(f"Published: on other data ({published.data}); {published.source}.")
+        notes.append(
+            f"Published: {published.source}, on its own {published.data} test set, not this one."
+        )
     return Table(title, list(columns), list(zip(*columns.values(), strict=True)), notes)
 
 
 def report_tables(report: Report) -> dict[str, Table]:
     """Every table that has rows, by the stem of its files."""
-    scores = report.scores
-    phones = {name: each.phones for name, each in scores.items()}
-    trials = {name: each.trials for name, each in scores.items()}
+    phones = {
+        name: [{"name": phone, **row} for phone, row in scores.phones.items()]
+        for name, scores in report.scores.items()
+    }
+    trials = {name: scores.trials for name, scores in report.scores.items()}
     details = {
         "speech": _speech_table(report),
-        "differences": _differences_table(report),
+        "differences": _differences_table(report, HEADLINE[report.target.kind]),
+        "differences-explained": _differences_table(report, "explained"),
         "intervals": _intervals_table(report),
-        "channel-rmse": _channel_table(report, "rmse", "RMSE of each coil channel, in mm"),
-        "channel-r": _channel_table(report, "r", "Pearson r of each coil channel"),
+        "channels": _channel_table(report),
         "tract": _tract_table(report),
         "times": _times_table(report),
-        "phones": _error_table(
-            report, "Phone", {m: [{"name": p, **v} for p, v in phones[m].items()] for m in phones}
-        ),
+        "phones": _error_table(report, "Phone", phones),
         "trials": _error_table(report, "Trial", trials),
     }
     tables = {"results": results_table(report)} | {
@@ -135,7 +140,7 @@ def _marked(title: str, report: Report) -> str:
 
 def _measures(values: Measures) -> list[str]:
     """The measures that `values` holds, the headline error first."""
-    return [measure for measure in MEASURE_NAMES if measure in values]
+    return [measure for measure in _NAMES if measure in values]
 
 
 def _number(value: float | None, decimals: int) -> str:
@@ -151,7 +156,7 @@ def _speech_table(report: Report) -> Table:
     measures = _measures(next(iter(speech.values()), {}))
     return Table(
         "Speech only, pauses left out",
-        ["Model", *(MEASURE_NAMES[measure] for measure in measures), "Frames"],
+        ["Model", *(_NAMES[measure] for measure in measures), "Frames"],
         [
             [name, *(_cell(row[measure], measure) for measure in measures), str(row["frames"])]
             for name, row in speech.items()
@@ -159,29 +164,29 @@ def _speech_table(report: Report) -> Table:
     )
 
 
-def _differences_table(report: Report) -> Table:
+def _differences_table(report: Report, measure: str) -> Table:
     rows = [
         [
             each.model,
             each.reference,
-            MEASURE_NAMES[each.measure],
             *(_number(value, 3) for value in (each.value, *(each.interval or (None, None)))),
             ("yes" if each.clear else "no") if each.interval else "too few trials",
         ]
-        for each in sorted(report.differences, key=lambda each: each.measure == "explained")
+        for each in report.differences
+        if each.measure == measure
     ]
     return Table(
-        "Paired differences",
-        ["Model", "Minus", "Measure", "Difference", "Low", "High", "Excludes 0"],
+        f"{_NAMES[measure]}: paired differences",
+        ["Model", "Minus", "Difference", "Low", "High", "Excludes 0"],
         rows,
-        [f"Low and high bound the {_LEVEL} interval, with both models on the same samples."],
-        labels=3,
+        [f"Low and high bound the {_LEVEL} interval, from resampling both models' trials alike."],
+        labels=2,
     )
 
 
 def _intervals_table(report: Report) -> Table:
     rows = [
-        [name, MEASURE_NAMES[measure], *(_number(x, 3) for x in (scores.overall[measure], *bounds))]
+        [name, _NAMES[measure], *(_number(x, 3) for x in (scores.overall[measure], *bounds))]
         for name, scores in report.scores.items()
         for measure in _measures(scores.overall)
         if (bounds := scores.intervals[measure])
@@ -190,24 +195,30 @@ def _intervals_table(report: Report) -> Table:
     return Table(f"{_LEVEL} intervals of every measure", header, rows, labels=2)
 
 
-def _channel_table(report: Report, measure: str, title: str) -> Table:
-    rows = [
-        [name, *(_number(channel[measure], 2) for channel in scores.channels.values())]
+def _channel_table(report: Report) -> Table:
+    columns = {
+        f"{name} {heading}": [_number(each[measure], 2) for each in scores.channels.values()]
+        for measure, heading in (("rmse", "mm"), ("r", "r"))
         for name, scores in report.scores.items()
-    ]
-    channels = report.target.channels if report.target.kind == "ema" else ()
-    return Table(title, ["Model", *channels], [row for row in rows if any(row[1:])])
+    }
+    columns = {heading: cells for heading, cells in columns.items() if any(cells)}
+    channels = report.target.channels if report.target.kind == "ema" and columns else ()
+    rows = list(zip(channels, *columns.values(), strict=True))
+    return Table("RMSE and Pearson r of each coil channel", ["Channel", *columns], rows)
 
 
 def _tract_table(report: Report) -> Table:
     tracts = {entry.name: entry.tract for entry in report.entries if entry.tract}
     first = next(iter(tracts.values()), None)
-    header = [f"Contour distance ({first.unit})", *first.correlations] if first else []
+    if first is None:
+        return Table("Vocal-tract shape", [], [])
+    regions = [f"{name.replace('_', ' ').capitalize()} r" for name in first.correlations]
+    header = [f"Contour distance ({first.unit})", *regions]
     rows = [
         [name, *(_number(x, 2) for x in (tract.contour_distance, *tract.correlations.values()))]
         for name, tract in tracts.items()
     ]
-    note = "Under each region: Pearson r of the predicted and the actual constriction trace."
+    note = "r is the correlation of a region's predicted and actual constriction traces."
     return Table("Vocal-tract shape", ["Model", *header], rows, [note])
 
 
@@ -227,11 +238,10 @@ def _times_table(report: Report) -> Table:
 
 
 def _error_table(report: Report, item: str, models: Mapping[str, Sequence[Measures]]) -> Table:
-    """The headline error of each named item, with a column for each model."""
-    headline = HEADLINE[report.target.kind]
+    """The RMSE of each named item. Pixel RMSE would flatter those with few frames."""
     rows = [
-        [row[0]["name"], str(row[0]["frames"]), *(_cell(each[headline], headline) for each in row)]
+        [row[0]["name"], str(row[0]["frames"]), *(_number(each["rmse"], 2) for each in row)]
         for row in zip(*models.values(), strict=True)
     ]
-    title = f"{MEASURE_NAMES[headline]} of each {item.lower()}, in {report.target.unit}"
+    title = f"RMSE of each {item.lower()}, in {report.target.unit}"
     return Table(title, [item, "Frames", *models], rows)
