@@ -1,7 +1,9 @@
 """MRI frames from a video or from a scanner's image stack."""
 
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
+import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
@@ -42,7 +44,7 @@ def _read_video(source: Source) -> Stack:
         fps = stream.average_rate or stream.guessed_rate
         stream.thread_count = 1  # frames this small decode faster without threads
         converter, pixels, times = VideoReformatter(), bytearray(), []
-        for frame in container.decode(stream):
+        for frame in _decode(source, container.demux(stream)):
             if (frame.height, frame.width) != shape:
                 raise InputError(f"{source}: the frame size changes midway; export it at one size")
             rgb = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
@@ -53,6 +55,14 @@ def _read_video(source: Source) -> Stack:
         raise InputError(f"{source}: it holds no frames; copy or export it again")
     frames = np.frombuffer(pixels, np.uint8).reshape(-1, *shape)
     return Stack(_evenly_spaced(source, frames, np.sort(times), fps) if fps else frames, fps)
+
+
+def _decode(source: Source, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
+    """FFmpeg would fill in the rest of a frame that the file breaks off in."""
+    for packet in packets:
+        if packet.is_corrupt:
+            raise InputError(f"{source}: the video is truncated or damaged; copy it again")
+        yield from packet.decode()
 
 
 def _evenly_spaced(

@@ -91,6 +91,13 @@ def test_the_frames_count_and_not_the_header(tmp_path, write_media, frames, clai
     np.testing.assert_array_equal(read(path).frames, frames)
 
 
+def test_a_video_cut_within_a_frame_is_refused(tmp_path, write_media, frames):
+    path = write_media(tmp_path / "a.avi", frames, video=("rawvideo", "pal8"))
+    path.write_bytes(path.read_bytes()[:-1000])
+    with pytest.raises(InputError, match="truncated"):
+        read(path)
+
+
 def test_a_given_rate_replaces_a_wrong_one(tmp_path, write_media, frames):
     assert read(write_media(tmp_path / "a.avi", frames), Fraction(30)).fps == 30
 
