@@ -37,8 +37,9 @@ class Tissue(NamedTuple):
     outline: np.ndarray
 
 
-def _line(*coordinates: float) -> np.ndarray:
-    return curve(points(*coordinates), 2 * len(coordinates))
+def _line(pairs: str) -> np.ndarray:
+    knots = points(pairs)
+    return curve(knots, 4 * len(knots))
 
 
 def _loop(knots: np.ndarray) -> np.ndarray:
@@ -47,13 +48,13 @@ def _loop(knots: np.ndarray) -> np.ndarray:
     return curve(np.tile(knots, 3), 3 * (3 * count - 1) + 1)[..., 3 * count : 6 * count]
 
 
-def _blob(brightness: int, *coordinates: float) -> Tissue:
-    return Tissue(brightness, _loop(points(*coordinates)))
+def _blob(brightness: int, pairs: str) -> Tissue:
+    return Tissue(brightness, _loop(points(pairs)))
 
 
 def _box(centre: complex, width: float, height: float, tilt: float = 0) -> np.ndarray:
     """A rectangle with round corners."""
-    corners = points(-1, -0.7, -0.7, -1, 0.7, -1, 1, -0.7, 1, 0.7, 0.7, 1, -0.7, 1, -1, 0.7)
+    corners = points("-1,-0.7 -0.7,-1 0.7,-1 1,-0.7 1,0.7 0.7,1 -0.7,1 -1,0.7")
     return centre + (width * corners.real + 1j * height * corners.imag) / 2 * np.exp(-1j * tilt)
 
 
@@ -65,60 +66,75 @@ def _join(*parts: np.ndarray) -> np.ndarray:
 
 def still_tissues() -> list[Tissue]:
     """Everything that is fixed to the skull and spine."""
-    face = _line(23, -8, 21.6, -2, 21.2, 3, 21.5, 7, 18.6, 10.8, 14.6, 14.2, 12.4, 17, 14, 19.7, 17.6, 21.2)  # fmt: skip
-    throat = _line(PHARYNX_WALL, 46, 47.3, 51, 48, 57, 50.2, 64, 54, 76)
+    face = _line("23,-8 21.6,-2 21.2,3 21.5,7 18.6,10.8 14.6,14.2 12.4,17 14,19.7 17.6,21.2")
+    throat = _line(f"{PHARYNX_WALL},46 47.3,51 48,57 50.2,64 54,76")
     head = np.concatenate(
-        [face, points(19.6, 24, 20.4, 26), HARD_PALATE[2:], points(36, 23, PHARYNX_WALL, 23), throat, points(78, 76, 78, -8)]
-    )  # fmt: skip
+        [
+            face,
+            points("19.6,24 20.4,26"),
+            HARD_PALATE[2:],
+            points(f"36,23 {PHARYNX_WALL},23"),
+            throat,
+            points("78,76 78,-8"),
+        ]
+    )
     return [Tissue(_MUSCLE - 25, head), *_brain(), *_nose(), *_spine()]
 
 
 def _brain() -> list[Tissue]:
     return [
-        _blob(_BONE, 24.5, -8, 23.4, 0, 24.4, 6.5, 30, 9.6, 38, 11.8, 46, 13, 53, 15, 62, 26, 74, 24, 76, -8),
-        _blob(115, 26.5, -8, 26, 0, 28, 5.4, 33, 8.2, 39, 10.2, 46, 10.6, 54, 12, 62, 23.5, 73, 22, 75, -8),
-        _blob(75, 33, -1, 38, -3.4, 47, -3.8, 53, -1, 47, -2.6, 38, -2.2),
-        _blob(150, 37, 2.6, 41, 0, 49, -0.6, 55, 2, 49, 1.2, 41, 1.8),
-        _blob(60, 50.5, 9, 52, 16, 54, 25, 59.5, 28, 60.5, 19, 58.5, 9),
-        _blob(145, 52.4, 5, 52.6, 11, 51.8, 15.5, 53.6, 20, 55, 27, 58.2, 27, 58.4, 18, 57.4, 6),
-        _blob(125, 60, 16, 63, 10.5, 70, 12, 71, 19, 65, 23),
-    ]  # fmt: skip
+        # Skull, cerebrum, ventricle and corpus callosum.
+        _blob(_BONE, "24.5,-8 23.4,0 24.4,6.5 30,9.6 38,11.8 46,13 53,15 62,26 74,24 76,-8"),
+        _blob(115, "26.5,-8 26,0 28,5.4 33,8.2 39,10.2 46,10.6 54,12 62,23.5 73,22 75,-8"),
+        _blob(75, "33,-1 38,-3.4 47,-3.8 53,-1 47,-2.6 38,-2.2"),
+        _blob(150, "37,2.6 41,0 49,-0.6 55,2 49,1.2 41,1.8"),
+        # The brain stem in its fluid, and the cerebellum.
+        _blob(60, "50.5,9 52,16 54,25 59.5,28 60.5,19 58.5,9"),
+        _blob(145, "52.4,5 52.6,11 51.8,15.5 53.6,20 55,27 58.2,27 58.4,18 57.4,6"),
+        _blob(125, "60,16 63,10.5 70,12 71,19 65,23"),
+    ]
 
 
 def _nose() -> list[Tissue]:
     return [
-        _blob(_FAT, 19, 10.8, 14.8, 14.4, 12.7, 17, 14.2, 19.5, 18, 21, 22, 21.6, 19.5, 18.6, 19.5, 14),
-        _blob(_LIGAMENT, 23, 8, 19.4, 12, 18, 14.4, 21.5, 12.6, 27, 10.4, 33, 11.2, 30, 9),
-        _blob(_GLAND, 20.5, 15, 25, 12.4, 32, 12.2, 39, 14.4, 41.6, 18, 41, 21.4, 33, 22, 24, 20.6),
-        _blob(105, 28, 14, 33, 13.4, 38.6, 16.4, 38, 17.4, 33, 15.2),
-        _blob(115, 25, 17, 31, 17.4, 38, 19.4, 37, 20.2, 30, 18.6),
-        _blob(_BONE, 15, 17, 17, 16.6, 20.4, 17.8, 22.6, 19.8, 19.4, 19.2, 16.6, 18),
-        _blob(_BONE, 42, 14, 46, 13.8, 49.4, 16.4, 50, 19, 46.6, 20.2, 42.8, 19, 42.4, 16.5),
-        _blob(_AIR, 34, 22.9, 39, 22, 42.4, 20.6, 45.6, 21.6, 47.3, 24, 47.2, 28, 42, 27, 37, 24.6),
-        _blob(55, 20.6, 22.4, 24, 22, 29, 22.6, 35.5, 23.2, 35.3, 24.1, 29, 23.7, 24.4, 24.7, 21.6, 26.4),
-        _blob(_MARROW, 22, 23.3, 24, 22.9, 26.4, 23.3, 24, 24.1, 22.4, 25),
-        _blob(_AIR, 20.4, 23.6, 21.3, 24.4, 21.5, 27, 20.8, 29, 19.9, 27),
-        _blob(_BONE, 48.4, 22, 50.6, 18, 52, 19, 53, 25, 51.4, 27),
-        _blob(_MARROW, 49.6, 22, 50.8, 19.6, 51.6, 22, 51.8, 25.2),
-    ]  # fmt: skip
+        # Tip, nasal bone, septum, two turbinates and the nostril.
+        _blob(_FAT, "19,10.8 14.8,14.4 12.7,17 14.2,19.5 18,21 22,21.6 19.5,18.6 19.5,14"),
+        _blob(_LIGAMENT, "23,8 19.4,12 18,14.4 21.5,12.6 27,10.4 33,11.2 30,9"),
+        _blob(_GLAND, "20.5,15 25,12.4 32,12.2 39,14.4 41.6,18 41,21.4 33,22 24,20.6"),
+        _blob(105, "28,14 33,13.4 38.6,16.4 38,17.4 33,15.2"),
+        _blob(115, "25,17 31,17.4 38,19.4 37,20.2 30,18.6"),
+        _blob(_BONE, "15,17 17,16.6 20.4,17.8 22.6,19.8 19.4,19.2 16.6,18"),
+        # Sphenoid sinus, and the air over the velum.
+        _blob(_BONE, "42,14 46,13.8 49.4,16.4 50,19 46.6,20.2 42.8,19 42.4,16.5"),
+        _blob(_AIR, "34,22.9 39,22 42.4,20.6 45.6,21.6 47.3,24 47.2,28 42,27 37,24.6"),
+        # The hard palate with its marrow, and the upper incisor.
+        _blob(55, "20.6,22.4 24,22 29,22.6 35.5,23.2 35.3,24.1 29,23.7 24.4,24.7 21.6,26.4"),
+        _blob(_MARROW, "22,23.3 24,22.9 26.4,23.3 24,24.1 22.4,25"),
+        _blob(_AIR, "20.4,23.6 21.3,24.4 21.5,27 20.8,29 19.9,27"),
+        # Clivus.
+        _blob(_BONE, "48.4,22 50.6,18 52,19 53,25 51.4,27"),
+        _blob(_MARROW, "49.6,22 50.8,19.6 51.6,22 51.8,25.2"),
+    ]
 
 
 def _spine() -> list[Tissue]:
-    canal = _line(54, 26, 54.2, 36, 54.2, 46, 55.2, 56, 57.6, 66, 61, 76)
+    canal = _line("54,26 54.2,36 54.2,46 55.2,56 57.6,66 61,76")
     tissues = [
+        # The cord in its canal, the arch of the atlas, and the axis.
         Tissue(65, np.concatenate([canal, canal[::-1] + 5.4])),
         Tissue(140, np.concatenate([canal + 1.1, canal[::-1] + 4])),
         Tissue(45, _box(49.8 + 29.4j, 2.2, 3.2)),
         Tissue(_MUSCLE, _box(49.8 + 29.4j, 1.1, 2)),
-        _blob(45, 51.2, 28, 53.4, 28, 54, 33, 54, 38.4, 51.6, 38.8, 49.3, 38.8, 49.4, 35, 50.8, 32),
-        _blob(125, 51.8, 28.8, 52.9, 28.8, 53.3, 33, 53.3, 38, 51.6, 38.2, 50, 38.2, 50.1, 35, 51.4, 32),
-    ]  # fmt: skip
+        _blob(45, "51.2,28 53.4,28 54,33 54,38.4 51.6,38.8 49.3,38.8 49.4,35 50.8,32"),
+        _blob(125, "51.8,28.8 52.9,28.8 53.3,33 53.3,38 51.6,38.2 50,38.2 50.1,35 51.4,32"),
+    ]
     for centre, tilt in zip(
-        points(51.4, 42.1, 51.4, 47.3, 51.9, 52.5, 52.8, 57.6, 54.1, 62.6, 55.7, 67.5),
+        points("51.4,42.1 51.4,47.3 51.9,52.5 52.8,57.6 54.1,62.6 55.7,67.5"),
         np.linspace(0, 0.35, 6),
         strict=True,
     ):
         tissues += [
+            # A vertebra with its marrow, disc, spinous process and the fat between those.
             Tissue(45, _box(centre, 4.9, 4.2, tilt)),
             Tissue(115, _box(centre, 3.8, 3.1, tilt)),
             Tissue(175, _box(centre - 2.6j * np.exp(-1j * tilt), 4.2, 1.3, tilt)),
@@ -140,7 +156,7 @@ def moving_tissues(tract: Tract) -> list[Tissue]:
 
 def _chin_to_neck(tract: Tract) -> np.ndarray:
     """The skin from under the chin down the front of the neck."""
-    rest = points(20.5, 42.6, 25.5, 43.4, 31, 44.4, 35.4, 46.8, 38, 51.5, 40.2, 58, 43, 66, 46.5, 76)  # fmt: skip
+    rest = points("20.5,42.6 25.5,43.4 31,44.4 35.4,46.8 38,51.5 40.2,58 43,66 46.5,76")
     skin = on_jaw(rest, tract.jaw, np.array([1, 0.9, 0.7, 0.45, 0.15, 0, 0, 0]))
     return curve(skin + (tract.inner[:, -1:] - (43 + 54j)) * [0, 0.1, 0.3, 0.6, 0.8, 0.4, 0, 0], 24)
 
@@ -148,10 +164,10 @@ def _chin_to_neck(tract: Tract) -> np.ndarray:
 def _tongue_and_neck(tract: Tract) -> list[Tissue]:
     tongue, larynx, skin = tract.inner[:, TONGUE], tract.inner[:, LARYNX], _chin_to_neck(tract)
     tip, root = tongue[:, :1], tongue[:, -1:]
-    frenulum, tubercle, chin = np.hsplit(on_jaw(points(23.4, 33.6, 24, 38, 21, 39), tract.jaw), 3)
+    frenulum, tubercle, chin = np.hsplit(on_jaw(points("23.4,33.6 24,38 21,39"), tract.jaw), 3)
     under_tip = curve(np.hstack([frenulum, (frenulum + tip) / 2 + 0.2, tip - 0.5 + 0.8j, tip]), 8)
     vallecula = np.hstack([root - 0.7 + 1.4j, larynx[:, 1:2] - 1.9, larynx[:, 2:]])
-    windpipe = _join(larynx[:, -1:] - 0.6 + 1.6j, points(43.2, 60, 45.2, 66, 48.6, 76))
+    windpipe = _join(larynx[:, -1:] - 0.6 + 1.6j, points("43.2,60 45.2,66 48.6,76"))
     hyoid = (larynx[:, 2:3] + skin[:, 9:10]) / 2 - 1.6j
     core = tubercle + 0.84 * (tongue - tubercle)
     fibres = [
@@ -171,7 +187,7 @@ def _tongue_and_neck(tract: Tract) -> list[Tissue]:
 def _larynx(tract: Tract) -> list[Tissue]:
     front, back = tract.inner[:, LARYNX], tract.outer[:, LARYNX]
     epiglottis = np.hstack([front[:, :1] - 0.5 - 1j, front[:, :3], front[:, 2::-1] - 0.9])
-    cricoid = _join(back[:, 1:], back[:, -1:] + 1.8 + 2j, points(48.4, 59, 48.4, 47))
+    cricoid = _join(back[:, 1:], back[:, -1:] + 1.8 + 2j, points("48.4,59 48.4,47"))
     folds = np.hstack([front[:, -1:], back[:, -1:]])
     return [
         Tissue(_FAT, epiglottis),
@@ -181,25 +197,23 @@ def _larynx(tract: Tract) -> list[Tissue]:
 
 
 def _jaw_and_lips(tract: Tract) -> list[Tissue]:
-    def jaw(*coordinates: float) -> np.ndarray:
-        return on_jaw(points(*coordinates), tract.jaw)
+    def jaw(pairs: str) -> np.ndarray:
+        return on_jaw(points(pairs), tract.jaw)
 
     lower, upper = tract.inner[:, LIPS], tract.outer[:, LIPS]
-    chin = jaw(20.4, 34, 22, 38, 23.5, 42.4, 20, 42.6, 17.2, 40.6, 16.8, 37.2, 17.6, 34.2)
+    chin = jaw("20.4,34 22,38 23.5,42.4 20,42.6 17.2,40.6 16.8,37.2 17.6,34.2")
     lower_lip = [lower[:, :1] - 0.5 + 1.4j, lower, lower[:, 2:] + 0.5 + 1.4j, chin]
     upper_lip = _join(
-        points(19, 20.6, 17.7, 21.4),
+        points("19,20.6 17.7,21.4"),
         (upper[:, :1] + 18.3 + 20.4j) / 2,
         upper[:, :1] - 0.6 - 1.3j,
         upper,
-        points(20.1, 26, 20.4, 23),
+        points("20.1,26 20.4,23"),
     )
-    mandible = jaw(
-        21.3, 29.6, 22.3, 32, 23.5, 35.4, 24.2, 38.8, 22.6, 41, 20, 40.2, 20, 37, 20.5, 33
-    )
+    mandible = jaw("21.3,29.6 22.3,32 23.5,35.4 24.2,38.8 22.6,41 20,40.2 20,37 20.5,33")
     return [
         Tissue(_FAT - 28, _loop(np.hstack(lower_lip))),
         Tissue(_FAT - 12, _loop(upper_lip)),
         Tissue(_BONE, _loop(mandible)),
-        Tissue(_FAT - 15, _loop(jaw(21.6, 35, 22.8, 37.2, 22.9, 39.4, 21.4, 39.9, 20.8, 38))),
+        Tissue(_FAT - 15, _loop(jaw("21.6,35 22.8,37.2 22.9,39.4 21.4,39.9 20.8,38"))),
     ]

@@ -69,10 +69,14 @@ def _paint(tract: Tract, pose: Pose) -> np.ndarray:
     return images
 
 
+def _on_canvas(points: np.ndarray, pose: Pose) -> np.ndarray:
+    return _ZOOM * pose.place(points) + (_ZOOM - 1) / 2 * (1 + 1j)
+
+
 def _grain(pose: Pose) -> np.ndarray:
     """Unevenness of the still tissue, which belongs to the head and so is alike in every file."""
     field = _noise((SIZE, SIZE), np.random.default_rng(0))
-    origin, along = _ZOOM * pose.place(np.array([0, 1])) + (_ZOOM - 1) / 2 * (1 + 1j)
+    origin, along = _on_canvas(np.array([0, 1]), pose)
     step = along - origin
     matrix = to_xy(np.array([step, 1j * step, origin])).T
     size = (SIZE * _ZOOM, SIZE * _ZOOM)
@@ -93,7 +97,7 @@ def _polygons(tissues: Sequence[Tissue], pose: Pose) -> list[tuple[int, np.ndarr
     """Outlines as OpenCV's fixed-point canvas coordinates."""
     polygons = []
     for brightness, outline in tissues:
-        points = _ZOOM * pose.place(outline) + (_ZOOM - 1) / 2 * (1 + 1j)
+        points = _on_canvas(outline, pose)
         # OpenCV also fills the pixels that an outline passes through, so draw it that much inside.
         tangent = np.roll(points, -1, -1) - np.roll(points, 1, -1)
         winding = np.sign((points.conj() * tangent).imag.sum(-1, keepdims=True))
@@ -109,7 +113,7 @@ def to_xy(points: np.ndarray) -> np.ndarray:
 
 
 def _point_spread() -> np.ndarray:
-    """The `(68, 136)` matrix of a scan that stops at a highest frequency: blur and faint ringing."""
+    """The `(68, 136)` matrix of a scan with a highest frequency: blur and faint ringing."""
     distance = np.arange(SIZE)[:, None] - (np.arange(2 * SIZE) - 0.5) / 2
     weights = np.sinc(0.85 * distance) * np.exp(-0.5 * (distance / 1.2) ** 2)
     return (weights / weights.sum(1, keepdims=True)).astype(np.float32)

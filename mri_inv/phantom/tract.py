@@ -81,9 +81,9 @@ class Tract:
         return (PHARYNX_WALL - self.velum.real.max(1)).clip(0)
 
 
-def points(*coordinates: float) -> np.ndarray:
-    """Points from x, y, x, y, ..."""
-    return np.array(coordinates, dtype=float).view(complex)
+def points(pairs: str) -> np.ndarray:
+    """Points written as in SVG: `x,y x,y ...`."""
+    return np.array(pairs.replace(",", " ").split(), dtype=float).view(complex)
 
 
 def curve(knots: np.ndarray, count: int) -> np.ndarray:
@@ -101,20 +101,20 @@ _CONDYLE = 47 + 23j
 LOWER_INCISOR = 21.4 + 29.2j
 _UPPER_GUM = 21.2 + 28.1j
 _ALVEOLAR_X = 22.7
-HARD_PALATE = curve(points(20, 28.5, 22.6, 27.5, 25.2, 25.9, 28.2, 25, 31.5, 24.9, 35, 25.6), 16)
+HARD_PALATE = curve(points("20,28.5 22.6,27.5 25.2,25.9 28.2,25 31.5,24.9 35,25.6"), 16)
 _UNDER_VELUM = (
-    curve(points(35.5, 25.7, 39.3, 26.7, 42.6, 28.3, 44.8, 31, 45.7, 34), 12),
-    curve(points(35.5, 25.8, 38.4, 27.4, 40.8, 29.6, 42.4, 32.2, 43.2, 34.8), 12),
+    curve(points("35.5,25.7 39.3,26.7 42.6,28.3 44.8,31 45.7,34"), 12),
+    curve(points("35.5,25.8 38.4,27.4 40.8,29.6 42.4,32.2 43.2,34.8"), 12),
 )
 _OVER_VELUM = (
-    curve(points(46.7, 33.8, 47.4, 30.6, 47.6, 26.8, 45, 24.5, 40.5, 24, 35.5, 23.6), 16),
-    curve(points(44.3, 34.9, 44.9, 32.2, 44.3, 29, 42.4, 26.3, 39.3, 24.5, 35.5, 23.6), 16),
+    curve(points("46.7,33.8 47.4,30.6 47.6,26.8 45,24.5 40.5,24 35.5,23.6"), 16),
+    curve(points("44.3,34.9 44.9,32.2 44.3,29 42.4,26.3 39.3,24.5 35.5,23.6"), 16),
 )
 
 # Flesh points from the tip to the root: where each lies, and how far each articulator carries it.
 _TONGUE = points(
-    *(22.9, 30.2, 25, 28.9, 27.9, 28.1, 31.2, 27.8, 34.6, 28.4),
-    *(37.7, 30.1, 40.2, 32.9, 41.8, 36.3, 42.5, 39.9, 42.3, 43.4),
+    "22.9,30.2 25,28.9 27.9,28.1 31.2,27.8 34.6,28.4 "
+    "37.7,30.1 40.2,32.9 41.8,36.3 42.5,39.9 42.3,43.4"
 )
 _WITH_JAW = np.array([1, 1, 1, 0.95, 0.9, 0.8, 0.7, 0.55, 0.4, 0.25])
 _WITH_FRONT = -np.array([0.45, 0.6 + 0.2j, 0.75 + 0.25j, 0.9 + 0.1j, 1, 1, 1, 0.95, 0.8, 0.6])
@@ -182,7 +182,7 @@ def _lips(posture: Posture, jaw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     tucked = (effort * place.clip(0))[:, None]
     pout = posture.rounding[:, None] * np.array([1.5, 1.0, 0.4])
     drop = (0.25 * jaw)[:, None] - 0.32 * gap
-    upper = points(16.9, 27.8, 18.2, 28.3, 19.5, 28.2) - pout + 1j * (drop - 0.3 * tucked)
+    upper = points("16.9,27.8 18.2,28.3 19.5,28.2") - pout + 1j * (drop - 0.3 * tucked)
     flare = np.array([0.9, 0, 0.15]) * (1 + tucked * np.array([1, 0.6, -1]))
     return upper + 0.12 * gap + 0.7 * tucked * [1, 1, 0.3] + 1j * (gap + flare), upper
 
@@ -228,8 +228,8 @@ def _larynx(posture: Posture, root: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     """The walls from the epiglottis, which rides on the tongue's root, down to the glottis."""
     rise = -1j * posture.larynx[:, None] * np.array([0.5, 0.8, 1, 1])
     epiglottis = np.minimum(root.real + 1.2, PHARYNX_WALL - 0.6) + 1j * (root.imag + 0.8)
-    front = points(43.2, 47, 42.4, 49.4, 42.4, 51.7, 43, 54) + rise
+    front = points("43.2,47 42.4,49.4 42.4,51.7 43,54") + rise
     front += (epiglottis.real - 43.5) * np.array([0.65, 0.25, 0.05, 0])
-    back = points(47.3, 47, 45.6, 49.3, 44.2, 51.5, 44.5, 53.8) + rise
+    back = points("47.3,47 45.6,49.3 44.2,51.5 44.5,53.8") + rise
     back += posture.glottis[:, None] * np.array([0, 0.3, 0.7, 0.9])
     return np.hstack([epiglottis, front]), np.hstack([PHARYNX_WALL + 1j * epiglottis.imag, back])

@@ -80,7 +80,7 @@ def transfer(tube: Tube, hertz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             # The soft walls yield, which keeps F1 above zero and lets a voiced closure be heard.
             walls = pressure * (1 / (1j * 19 * wavenumber + 0.35))
             flow += nostrils * nose_flow + walls
-            radiated += nostrils + walls * (0.25 / (1 + 12j * wavenumber))
+            radiated += nostrils + walls * (0.6 / (1 + 16j * wavenumber))
         pressure, flow = (
             cosh * pressure + sinh * flow * (1 / area),
             cosh * flow + sinh * pressure * area,
@@ -90,7 +90,7 @@ def transfer(tube: Tube, hertz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _jet_spectrum(wavenumber: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """Turbulence `depth` behind the lips: broad at the lips, and shrillest just behind the teeth."""
+    """Turbulence `depth` behind the lips: broad at the lips, shrillest behind the teeth."""
     corner = np.interp(depth, [0.7, 1.2, 1.9, 2.6, 5], [0.15, 1.0, 1.0, 0.4, 0.2])
     rising = 1j * (wavenumber / corner.astype(np.float32))
     return rising**2 / ((1 + rising + rising**2) * (1 + 0.7j * wavenumber))

@@ -20,7 +20,7 @@ _BLOCK = 96
 _HERTZ = fft.rfftfreq(_FFT, 1 / SAMPLE_RATE)
 _WINDOW = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
 _PITCH = 200
-_GAIN = 0.03
+_GAIN = 0.022
 _SCANNER_PERIOD = 120
 """Samples between the scanner's excitations, 6 ms apart."""
 
@@ -64,7 +64,7 @@ def scanner_noise(count: int, rng: np.random.Generator) -> np.ndarray:
     spectrum = hertz / (1 + (hertz / 1100) ** 3) * np.exp(2j * np.pi * rng.random(len(hertz)))
     period = fft.irfft(spectrum).astype(np.float32)
     swell = _to_samples(np.exp(0.3 * wander(count // _HOP + 2, 0.3, rng)))[:count]
-    return 5e-4 * swell * np.resize(period / period.std(), count) + 2 * room_noise(count, rng)
+    return 4e-4 * swell * np.resize(period / period.std(), count) + 2 * room_noise(count, rng)
 
 
 def _to_samples(track: np.ndarray) -> np.ndarray:
