@@ -19,3 +19,12 @@ class RunError(MriInvError):
 
 class TrainingError(MriInvError):
     """Training cannot go on."""
+
+
+def require_positive(settings: object, *names: str, or_zero: bool = False) -> None:
+    """Refuse `settings` unless each of the named fields is a finite number above zero."""
+    for name in names:
+        value = getattr(settings, name)
+        if not (0 < value < float("inf") or (or_zero and value == 0)):
+            bound = "zero or more" if or_zero else "above zero"
+            raise SettingsError(f"{name} must be {bound}, not {value}")

@@ -59,3 +59,9 @@ def stack_targets(examples: Sequence[Example]) -> np.ndarray:
 def stack_features(examples: Sequence[Example]) -> np.ndarray:
     """The rows to go with `stack_targets`, from a front end that gives one row per frame."""
     return np.concatenate([each.features.values[each.mask] for each in examples], dtype=np.float32)
+
+
+def mean_target(examples: Sequence[Example]) -> np.ndarray:
+    """The `(D,)` mean of the unmasked targets."""
+    sums = [each.targets[each.mask].sum(0, dtype=np.float64) for each in examples]
+    return (np.sum(sums, 0) / sum(each.mask.sum() for each in examples)).astype(np.float32)

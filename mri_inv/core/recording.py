@@ -57,6 +57,8 @@ class Speaker:
     simulated: bool = False
     problems: tuple[Problem, ...] = ()
     """Faults seen while listing the files, such as audio without a partner."""
+    corpus: Path | None = None
+    """The folder or zip that they were found in."""
 
 
 @dataclass(frozen=True)

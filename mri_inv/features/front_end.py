@@ -15,8 +15,8 @@ class FrontEnd(Protocol):
     """
 
     @property
-    def sample_rate(self) -> int | None:
-        """The rate that it needs, or None to work at the corpus's own."""
+    def sample_rate(self) -> int:
+        """The rate that it works at."""
 
     @property
     def frame_rate(self) -> int | None:

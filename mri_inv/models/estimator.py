@@ -30,6 +30,14 @@ class Estimator(Protocol):
         """Make a fitted state ready to predict."""
 
 
+class FrameWise:
+    """Base of the estimators that map one row of features to one frame."""
+
+    @property
+    def reach(self) -> tuple[float, float] | None:
+        return 0.0, 0.0
+
+
 @dataclass(frozen=True)
 class Model:
     """A front end and an estimator, under the name that runs and tables show."""

@@ -117,14 +117,20 @@ class Job:
         self, key: str, stage: Stage, curves: dict[str, list[float]], best: dict[str, torch.Tensor]
     ) -> None:
         if self.checkpoints:
-            measures = {f"curves.{name}": np.array(values) for name, values in curves.items()}
+            measures = under({name: np.array(values) for name, values in curves.items()}, "curves")
             state = to_state(stage.tensors, "now") | to_state(best, "best") | measures
             self.checkpoints.save(key, state)
 
 
 def to_state(tensors: Mapping[str, torch.Tensor], group: str) -> State:
-    """Tensors as arrays named `group.name`."""
-    return {f"{group}.{name}": tensor.numpy(force=True) for name, tensor in tensors.items()}
+    """Tensors as arrays named `group.name`. NumPy has no bfloat16, so that becomes float32."""
+    wide = {name: t.float() if t.dtype == torch.bfloat16 else t for name, t in tensors.items()}
+    return under({name: tensor.numpy(force=True) for name, tensor in wide.items()}, group)
+
+
+def under(state: State, group: str) -> State:
+    """The arrays, renamed `group.name`."""
+    return {f"{group}.{name}": array for name, array in state.items()}
 
 
 def within(state: State, group: str) -> State:

@@ -1,0 +1,3 @@
+from mri_inv.cli import main
+
+main()

@@ -1,0 +1,49 @@
+"""The `mri-inv` command. Commands import what they need when they run, so `--help` is quick."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from mri_inv.cli import recordings, runs, training
+from mri_inv.core.errors import MriInvError
+
+app = App(
+    name="mri-inv",
+    help="Turn speech into moving MRI pictures of the vocal tract, EMA tracks and an avatar.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for order, command in enumerate(
+    (
+        runs.demo,
+        recordings.simulate,
+        recordings.check,
+        recordings.landmarks,
+        training.fit,
+        training.compare,
+        runs.evaluate,
+        runs.predict,
+        training.settings,
+        recordings.cache,
+    )
+):
+    app.command(command, sort_key=order)
+
+
+def main(words: Sequence[str] | None = None) -> None:
+    """Run a command. A user's mistake ends it with one line and no traceback."""
+    notes = logging.getLogger("mri_inv")
+    notes.handlers, notes.propagate = [logging.StreamHandler()], False
+    notes.setLevel(logging.INFO)
+    try:
+        app(words, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        sys.exit(f"error: {' '.join(str(error).split())} See --help.")
+    except MriInvError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"error: {place}{error.strerror or error}; put that right and repeat the command")

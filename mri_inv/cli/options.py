@@ -1,0 +1,136 @@
+"""The groups of options that several commands share."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+from cyclopts.validators import Number
+
+from mri_inv.core.errors import SettingsError
+
+if TYPE_CHECKING:
+    from mri_inv.core.recording import Speaker
+
+Word = Annotated[Literal["speaker"], Parameter(help="The word `speaker`.", show_choices=False)]
+Name = Annotated[str, Parameter(help="The speaker's name, such as f1.")]
+RunFolder = Annotated[Path, Parameter(help="The folder that `fit` wrote.")]
+Seed = Annotated[int, Parameter(validator=Number(gte=0, lt=2**32))]
+Device = Annotated[str, Parameter(help="A torch device; auto is the best present.")]
+
+
+@Parameter(name="*", group=Group("Recordings", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    corpus: Annotated[Path, Parameter(env_var="MRI_INV_CORPUS")] = Path()
+    """The corpus: any level of its folders, or its zip."""
+    target: Literal["mri", "ema"] | None = None
+    """Which to use if the speaker has both; mri by default."""
+    exclude: str | None = None
+    """Recordings to leave out, with commas between; * stands for any letters."""
+    fps: str | None = None
+    """The frame rate, if the files lack it or get it wrong."""
+    pixel_mm: float | None = None
+    """The size of a pixel, if the files lack it or get it wrong."""
+
+    def speaker(self, name: str) -> "Speaker":
+        from mri_inv.corpus.speaker import open_speaker
+
+        try:
+            fps = Fraction(self.fps) if self.fps else None
+        except (ValueError, ZeroDivisionError):
+            raise SettingsError(f"--fps is {self.fps!r}; give it like 23.18 or 1159/50") from None
+        return open_speaker(
+            self.corpus,
+            name,
+            kind=self.target,
+            fps=fps,
+            pixel_mm=self.pixel_mm,
+            exclude=listed(self.exclude),
+        )
+
+
+@Parameter(name="*", group=Group("Repairs", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Repairs:
+    crop: str | None = None
+    """auto, paper, full or X,Y,W,H. By default paper for USC-TIMIT's f1, and auto for others."""
+    align: Literal["auto", "landmarks", "none"] | None = None
+    """Head alignment; auto by default."""
+    sync: Literal["auto", "none"] | None = None
+    """Finding and correcting audio offsets; auto by default."""
+    brightness: Literal["auto", "none"] | None = None
+    """Matching brightness between files; auto by default."""
+    landmarks: Path | None = None
+    """A landmark file or CSV, instead of the one that the marking tool keeps."""
+    offsets: Path | None = None
+    """A CSV of recording,audio_offset, to set offsets by hand."""
+
+    def given(self) -> dict[str, Any]:
+        return _given(**vars(self))
+
+
+@Parameter(name="*", group=Group("Training", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    out: Path | None = None
+    """Where to save; by default a new folder under runs/."""
+    split: Path | None = None
+    """A CSV of recording,part, with optional start,end."""
+    test_fraction: float | None = None
+    """The share to test on, 50/460 by default; 0 leaves training and validation only."""
+    set: list[str] = field(default_factory=list)
+    """KEY=VALUE, such as rbm.epochs=50. Repeat it for more; `mri-inv settings` lists the keys."""
+    config: Path | None = None
+    """A TOML file of settings. Flags overrule it."""
+    seed: Seed = 0
+    """The same seed gives the same run."""
+    device: Device = "auto"
+
+    def arguments(self, repairs: Repairs) -> dict[str, Any]:
+        """The keyword arguments that `fit`, `compare` and `sweep` share."""
+        from mri_inv.run.settings import overrule, read_settings
+
+        flags = repairs.given() | _given(split=self.split, test_fraction=self.test_fraction)
+        settings = overrule(
+            read_settings(self.config) if self.config else {}, pairs(self.set) | flags
+        )
+        return {"out": self.out, "settings": settings, "seed": self.seed, "device": self.device}
+
+
+@Parameter(name="*", group=Group("Output", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    slow: Annotated[float, Parameter(validator=Number(gte=0.1, lte=100))] = 1.0
+    """Play a video this many times slower."""
+    contours: bool = False
+    """Draw the air-tissue contours on an MRI video."""
+    view: Literal["both", "cutaway", "face"] = "both"
+    """How to show the avatar."""
+    overwrite: bool = False
+    """Replace a file that is already there."""
+
+
+@Parameter(name="*", group=Group("Page", sort_key=4))
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    port: Annotated[int, Parameter(validator=Number(gte=0, lt=2**16))] = 0
+    """The port on this machine; 0 takes any free one."""
+    no_browser: bool = False
+    """Only print the page's address."""
+
+
+def listed(text: str | None) -> list[str]:
+    return [each.strip() for each in (text or "").split(",") if each.strip()]
+
+
+def pairs(assignments: list[str]) -> dict[str, str]:
+    for each in assignments:
+        if "=" not in each:
+            raise SettingsError(f"{each!r} is not KEY=VALUE; write it like rbm.epochs=50")
+    return dict(each.split("=", 1) for each in assignments)
+
+
+def _given(**flags: object) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if value is not None}

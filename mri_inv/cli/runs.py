@@ -1,0 +1,106 @@
+"""Commands that use a fitted run."""
+
+import json as json_format
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from mri_inv.cli.options import Device, Output, RunFolder
+from mri_inv.core.errors import RunError, SettingsError
+
+OutFile = Parameter(name=["--out", "-o"])
+
+
+def demo(*, out: Path | None = None) -> None:
+    """Simulate a speaker, fit and compare models, export videos, and say what to open.
+
+    Args:
+        out: A new folder; by default demo, then demo-2, and so on.
+    """
+    from mri_inv.run.demo import demo
+
+    made = demo(out)
+    print(made.table)
+    print(f"Open the report:   {made.report}")
+    print(f"Predicted MRI:     {made.mri_video}")
+    print(f"Talking avatar:    {made.avatar_video}")
+    print(f"Speak to it live:  mri-inv live {shlex.quote(str(made.live_run))}")
+
+
+def evaluate(
+    run: RunFolder,
+    /,
+    *,
+    corpus: Path | None = None,
+    out: Annotated[Path | None, OutFile] = None,
+    report: Path | None = None,
+    json: bool = False,
+    device: Device = "auto",
+    output: Output = Output(),
+) -> None:
+    """Score a run on its test set, or on new recordings of its speaker.
+
+    Args:
+        corpus: Score all that the run has not learnt from in this folder.
+        out: Export the predictions with their aligned targets: .npz .mp4 .gif .csv or .mat.
+        report: Write a report into this new folder.
+        json: Print JSON instead of a table.
+    """
+    from mri_inv.run.evaluate import evaluate
+    from mri_inv.run.prediction import check_output
+    from mri_inv.run.run import load_run
+
+    if out:
+        check_output(out, overwrite=output.overwrite)
+    if report and any(report.glob("*")) and not output.overwrite:
+        raise RunError(f"{report}: files are already there; give a new folder, or --overwrite")
+    result = evaluate(load_run(run, device=device), corpus)
+    print(json_format.dumps(*result.metrics().values(), indent=1) if json else result.table())
+    if out:
+        result.predictions().save(out, **vars(output))
+    if report:
+        result.write_report(report)
+
+
+def predict(
+    run: RunFolder,
+    audio: list[Path],
+    /,
+    *,
+    out: Annotated[Path, OutFile],
+    actual: Path | None = None,
+    labels: Path | None = None,
+    device: Device = "auto",
+    output: Output = Output(),
+) -> None:
+    """Turn speech into an MRI video, an avatar video, frames or tracks.
+
+    Args:
+        audio: Audio files, or videos with sound, at any rate and level.
+        out: By suffix .mp4 .gif .npz .csv or .mat. With several files, each one's name is added.
+        actual: The recording that the audio belongs to, for actual | predicted | error.
+        labels: A .trans or TextGrid file, to show the phones under an MRI video.
+    """
+    from mri_inv.corpus.labels import read_labels
+    from mri_inv.run.prediction import check_output
+    from mri_inv.run.run import load_run
+
+    outs = [out.with_stem(f"{out.stem}-{each.stem}") for each in audio] if audio[1:] else [out]
+    if len(set(outs)) < len(outs) or (audio[1:] and (actual or labels)):
+        raise SettingsError("files of one name, --actual and --labels need a command each")
+    for path in outs:
+        check_output(path, overwrite=output.overwrite)
+    loaded = load_run(run, device=device)
+    for source, path in zip(audio, outs, strict=True):
+        if actual:
+            from mri_inv.run.evaluate import beside
+
+            prediction = beside(loaded, source, actual, labels)
+        else:
+            prediction = replace(
+                loaded.predict(source), labels=read_labels(labels) if labels else ()
+            )
+        print(prediction.save(path, **vars(output)))

@@ -1,0 +1,68 @@
+"""Commands that train models."""
+
+import json
+from typing import Literal
+
+from mri_inv.cli.options import Name, Repairs, Source, Training, Word, listed
+
+
+def fit(
+    word: Word,
+    name: Name,
+    /,
+    *,
+    model: str = "arch2",
+    source: Source = Source(),
+    repairs: Repairs = Repairs(),
+    training: Training = Training(),
+) -> None:
+    """Train a model on a speaker, test it, and save the run with its report.
+
+    Args:
+        model: mean, linear, gmm, arch1, arch2, ann, dnn, sequence, causal or pretrained.
+    """
+    speaker = source.speaker(name)
+    from mri_inv.run.fit import fit
+
+    run = fit(speaker, model, **training.arguments(repairs))
+    print(f"{run.results}\nRun: {run.folder}\nReport: {run.folder / 'report.html'}")
+
+
+def compare(
+    word: Word,
+    name: Name,
+    /,
+    *,
+    models: str | None = None,
+    source: Source = Source(),
+    repairs: Repairs = Repairs(),
+    training: Training = Training(),
+) -> None:
+    """Train several models on identical data, and report them side by side.
+
+    Args:
+        models: With commas between. By default gmm,arch1,arch2, or linear,gmm,ann,dnn for EMA.
+    """
+    speaker = source.speaker(name)
+    from mri_inv.run.compare import compare
+
+    result = compare(speaker, listed(models), **training.arguments(repairs))
+    folders = [run.folder for run in result.runs.values()]
+    print(f"{result.table()}\nRuns: {' '.join(map(str, folders))}")
+    print(f"Report: {folders[0].parent / 'report.html'}")
+
+
+def settings(model: str = "arch2", /, *, target: Literal["mri", "ema"] = "mri") -> None:
+    """Print a model's settings and their defaults, as a file for --config.
+
+    Args:
+        model: The model's name.
+        target: What it is to predict.
+    """
+    from mri_inv.preprocessing.settings import DataSettings
+    from mri_inv.run.catalogue import find_model
+    from mri_inv.run.settings import describe, describe_model
+
+    data = {f"data.{key}": value for key, value in describe(DataSettings()).items()}
+    for key, value in (data | describe_model(find_model(model, target))).items():
+        print(f"# {key} is not set" if value is None else f"{key} = {json.dumps(value)}")

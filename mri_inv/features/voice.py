@@ -1,0 +1,55 @@
+"""How a speaker's training audio sounds, to tell when new audio is unlike it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from mri_inv.core.recording import Sound
+from mri_inv.features.conditioning import BLOCK_SECONDS, SPEECH_RMS, block_powers
+
+_BANDS = 16
+_HERTZ = (150, 6000)
+_MOST_BLOCKS = 2000
+_SPEECH_POWER = SPEECH_RMS**2 / 10
+_LEAST_SPREAD_DB = 1.0
+
+
+class Voice(NamedTuple):
+    """A Gaussian over the band levels of speech, and the distance that 19 in 20 blocks keep to."""
+
+    mean: np.ndarray
+    precision: np.ndarray
+    usual: np.ndarray
+
+    def strangeness(self, sound: Sound) -> float | None:
+        """Above 1 if most speech in a conditioned sound is unusual; None if it has no speech."""
+        levels = speech_levels(sound)
+        return float(np.median(self.distances(levels)) / self.usual[0]) if len(levels) else None
+
+    def distances(self, levels: np.ndarray) -> np.ndarray:
+        centred = levels - self.mean
+        return np.sqrt(np.einsum("ij,ij->i", centred @ self.precision, centred))
+
+
+def fit_voice(levels: Iterable[np.ndarray]) -> Voice:
+    """From the `speech_levels` of the training recordings."""
+    stacked = np.concatenate([np.zeros((2, _BANDS)), *levels])
+    stacked = stacked[2:] if len(stacked) > 3 else stacked
+    precision = np.linalg.inv(np.cov(stacked.T) + _LEAST_SPREAD_DB**2 * np.eye(_BANDS))
+    voice = Voice(stacked.mean(0), precision, np.ones(1))
+    return voice._replace(usual=np.maximum(np.percentile(voice.distances(stacked), [95]), 1))
+
+
+def speech_levels(sound: Sound) -> np.ndarray:
+    """`(blocks, bands)` in dB: a sample of the loud blocks of a conditioned sound."""
+    size = round(BLOCK_SECONDS * sound.sample_rate)
+    loud = np.flatnonzero(block_powers(sound) > _SPEECH_POWER)
+    loud = loud[:: len(loud) // _MOST_BLOCKS + 1]
+    blocks = sound.samples[loud[:, None] * size + np.arange(size)]
+    power = np.abs(np.fft.rfft(blocks * np.hanning(size))) ** 2 / size
+    edges = np.searchsorted(
+        np.arange(power.shape[1]) / BLOCK_SECONDS, np.geomspace(*_HERTZ, _BANDS + 1)
+    )
+    bands = np.add.reduceat(power, edges.clip(max=power.shape[1] - 1), axis=1)[:, :-1]
+    return 10 * np.log10(bands + 1e-5 * SPEECH_RMS**2)

@@ -1,0 +1,120 @@
+"""Minibatch gradient descent without autograd, shared by the RBMs and by fine-tuning.
+
+At 100 frames a step, allocation and bookkeeping cost more than the arithmetic. So every buffer
+is made once, and the products run in `product_dtype` over float32 master weights.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from mri_inv.core.errors import SettingsError, require_positive
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The settings of one descent. The defaults are the BP column of Li et al.'s Table 1."""
+
+    rate: float = 0.01
+    rate_scaling: float = 0.99
+    """The rate is multiplied by this after each epoch."""
+    epochs: int = 100
+    batch: int = 100
+    momentum: float = 0.0
+    first_momentum: float = 0.0
+    first_epochs: int = 0
+    """`first_momentum` holds for this many epochs or, with `ramp`, rises evenly through them."""
+    ramp: bool = False
+    weight_decay: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_positive(self, "rate", "rate_scaling", "batch")
+        require_positive(self, "epochs", "first_epochs", "weight_decay", or_zero=True)
+        if not (0 <= self.momentum < 1 and 0 <= self.first_momentum < 1):
+            raise SettingsError("momentum must be at least 0 and below 1")
+
+    def at(self, epoch: int) -> "Pace":
+        momentum = self.momentum
+        if epoch < self.first_epochs:
+            risen = epoch / self.first_epochs if self.ramp else 0
+            momentum = self.first_momentum + risen * (self.momentum - self.first_momentum)
+        return Pace(self.rate * self.rate_scaling**epoch, momentum, self.weight_decay)
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A schedule's values in one epoch."""
+
+    rate: float
+    momentum: float = 0.0
+    weight_decay: float = 0.0
+
+
+class Parameters:
+    """Weights and biases in one flat buffer, so that a step updates them all at once.
+
+    `masters` are the float32 values, and `working` the copies that products read.
+    """
+
+    def __init__(self, initial: Sequence[torch.Tensor], dtype: torch.dtype) -> None:
+        self._master = torch.cat([tensor.flatten() for tensor in initial])
+        self._working = self._master.to(dtype)
+        self._velocity = torch.zeros_like(self._working)
+        self._widened = self._velocity.float()
+
+        def views(flat: torch.Tensor) -> list[torch.Tensor]:
+            parts = flat.split([tensor.numel() for tensor in initial])
+            return [part.view(tensor.shape) for part, tensor in zip(parts, initial, strict=True)]
+
+        self.masters, self.working = views(self._master), views(self._working)
+        self._velocities = views(self._velocity)
+
+    @property
+    def tensors(self) -> dict[str, torch.Tensor]:
+        """What a checkpoint has to hold."""
+        return {"master": self._master, "velocity": self._velocity}
+
+    def refresh(self) -> None:
+        """Bring the working copies up to date with the masters."""
+        self._working.copy_(self._master)
+
+    def push(
+        self, index: int, left: torch.Tensor, right: torch.Tensor, scale: float, pace: Pace
+    ) -> None:
+        """Accelerate one parameter along `scale * left @ right`, a downhill direction."""
+        velocity = self._velocities[index]
+        velocity.addmm_(left, right, beta=pace.momentum, alpha=pace.rate * scale)
+        if pace.weight_decay and len(velocity) > 1:
+            velocity.sub_(self.working[index], alpha=pace.rate * pace.weight_decay)
+
+    def step(self) -> None:
+        """Move every parameter by its velocity."""
+        self._master.add_(self._widened.copy_(self._velocity))
+        self.refresh()
+
+
+def shuffled_batches(count: int, batch: int) -> torch.Tensor:
+    """Row numbers for one epoch, `(steps, batch)`. The few left over sit this epoch out."""
+    return torch.randperm(count)[: count // batch * batch].view(-1, batch)
+
+
+def run_steps(step: Callable[[torch.Tensor], None], plan: torch.Tensor) -> None:
+    """Call `step` on each row of `plan`.
+
+    On a GPU, the step is recorded once as a CUDA graph and replayed, which costs one launch
+    instead of dozens.
+    """
+    if not plan.is_cuda:
+        for row in plan:
+            step(row)
+        return
+    with torch.cuda.device(plan.device):
+        row = plan[0].clone()
+        step(row)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            step(row)
+        for later in plan[1:]:
+            row.copy_(later)
+            graph.replay()

@@ -1,0 +1,140 @@
+"""A feed-forward network of sigmoid layers under a linear one, and its fine-tuning."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import torch
+
+from mri_inv.core.errors import require_positive
+from mri_inv.models.descent import Pace, Parameters, Schedule, run_steps, shuffled_batches
+from mri_inv.models.training import Job, Stage
+
+_BLOCK = 2048
+_POWER_STEPS = 8
+
+
+@dataclass(frozen=True)
+class Tuning(Schedule):
+    """The settings of fine-tuning."""
+
+    curvature: float = 100.0
+    """The squared error is scaled so that its largest curvature starts at this value.
+
+    Neither paper gives a loss scale, and any fixed one diverges or crawls as the width, the crop
+    or the data change. Descent is stable while `rate * curvature` stays well below 2.
+    """
+    patience: int | None = None
+    """Stop after this many epochs without a lower validation error."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(self, "curvature")
+
+
+class Layer(NamedTuple):
+    """An `(inputs, outputs)` weight matrix, and its bias as a row."""
+
+    weight: torch.Tensor
+    bias: torch.Tensor
+
+
+def forward(layers: Sequence[Layer], x: torch.Tensor) -> torch.Tensor:
+    """The last layer's linear output, in the dtype of `x`, computed block by block."""
+    layers = [Layer(weight.to(x), bias.to(x)) for weight, bias in layers]
+    output = x.new_empty(len(x), layers[-1].bias.shape[1])
+    for block, result in zip(x.split(_BLOCK), output.split(_BLOCK), strict=True):
+        for weight, bias in layers[:-1]:
+            block = torch.addmm(bias, block, weight).sigmoid_()
+        torch.addmm(layers[-1].bias, block, layers[-1].weight, out=result)
+    return output
+
+
+class Backpropagation:
+    """One step of descent on the squared error (Wu et al. 2014, Eq. 14-20)."""
+
+    def __init__(self, layers: Sequence[Layer], batch: int, dtype: torch.dtype) -> None:
+        self.parameters = Parameters(list(chain(*layers)), dtype)
+        self.working = _paired(self.parameters.working)
+        like = self.working[0].weight
+        self.inputs = like.new_zeros(batch, len(like))
+        self.targets = like.new_zeros(batch, layers[-1].bias.shape[1])
+        self._activations = [self.inputs] + [like.new_zeros(batch, b.shape[1]) for _, b in layers]
+        self._errors = [torch.zeros_like(each) for each in self._activations[1:-1]]
+        self._ones = like.new_ones(1, batch)
+
+    def step(self, pace: Pace, loss_scale: float) -> None:
+        """Learn from the batch in `inputs` and `targets`."""
+        activations = self._activations
+        for index, (weight, bias) in enumerate(self.working):
+            torch.addmm(bias, activations[index], weight, out=activations[index + 1])
+            if index < len(self._errors):
+                activations[index + 1].sigmoid_()
+        error = activations[-1].sub_(self.targets)  # Eq. 18
+        scale = -loss_scale / len(error)
+        for index in reversed(range(len(self.working))):
+            self.parameters.push(2 * index, activations[index].T, error, scale, pace)
+            self.parameters.push(2 * index + 1, self._ones, error, scale, pace)
+            if index:
+                error = torch.mm(error, self.working[index].weight.T, out=self._errors[index - 1])
+                torch.ops.aten.sigmoid_backward(error, activations[index], grad_input=error)
+        self.parameters.step()
+
+
+def fine_tune(
+    layers: Sequence[Layer],
+    train: tuple[torch.Tensor, torch.Tensor],
+    valid: tuple[torch.Tensor, torch.Tensor],
+    tuning: Tuning,
+    job: Job,
+    *,
+    source: object = None,
+) -> list[Layer]:
+    """The layers after the epoch with the lowest validation RMSE. Data are `(inputs, targets)`."""
+    x, y = train
+    batch = min(tuning.batch, len(x))
+    learner = Backpropagation(layers, batch, x.dtype)
+    parameters = learner.parameters
+    sample = slice(None, None, len(x) // 512 + 1)
+    with job.seeded("curvature"):
+        loss_scale = tuning.curvature / largest_curvature(layers, x[sample].float())
+
+    def error(inputs: torch.Tensor, targets: torch.Tensor) -> float:
+        residual = forward(learner.working, inputs).sub_(targets)
+        return float(torch.linalg.vector_norm(residual, dim=1).float().square().mean().sqrt())
+
+    def epoch(index: int) -> dict[str, float]:
+        pace = tuning.at(index)
+
+        def step(rows: torch.Tensor) -> None:
+            torch.index_select(x, 0, rows, out=learner.inputs)
+            torch.index_select(y, 0, rows, out=learner.targets)
+            learner.step(pace, loss_scale)
+
+        parameters.refresh()
+        run_steps(step, shuffled_batches(len(x), batch).to(x.device))
+        return {"train": error(x[sample], y[sample]), "valid": error(*valid)}
+
+    recipe = (source, tuning)
+    job.run(Stage("fine-tuning", recipe, parameters.tensors, epoch, tuning.epochs, tuning.patience))
+    return _paired(parameters.masters)
+
+
+def largest_curvature(layers: Sequence[Layer], x: torch.Tensor) -> float:
+    """The top Gauss-Newton eigenvalue of half the squared error per frame, by power iteration."""
+    tensors = [tensor.clone().requires_grad_() for tensor in chain(*layers)]
+    for index, (weight, bias) in enumerate(_paired(tensors)):
+        x = torch.addmm(bias, x.sigmoid() if index else x, weight)
+    loss = (x - x.detach()).square().sum() / (2 * len(x))
+    gradient = torch.autograd.grad(loss, tensors, create_graph=True)
+    vector = [torch.randn_like(tensor) for tensor in tensors]
+    for _ in range(_POWER_STEPS):
+        product = torch.autograd.grad(gradient, tensors, vector, retain_graph=True)
+        norm = torch.nn.utils.get_total_norm(product)
+        vector = [each / norm for each in product]
+    return float(norm)
+
+
+def _paired(tensors: Sequence[torch.Tensor]) -> list[Layer]:
+    return [Layer(*pair) for pair in zip(tensors[::2], tensors[1::2], strict=True)]

@@ -1,0 +1,1 @@
+"""From recordings to examples: checks, repairs, the crop, the split and the cache."""

@@ -1,0 +1,73 @@
+"""Results kept on disk under a hash of all that they depend on."""
+
+import functools
+import hashlib
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from mri_inv.core.files import atomic_write
+
+Arrays = dict[str, np.ndarray]
+
+
+def default_folder() -> Path:
+    """`MRI_INV_CACHE`, or else the user's cache folder."""
+    return Path(os.environ.get("MRI_INV_CACHE") or platformdirs.user_cache_dir("mri-inv"))
+
+
+def digest(*parts: object) -> str:
+    """A hash of values whose `repr` shows them in full, which that of an array does not."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Any number of processes can share one: entries appear whole, and damaged ones are rebuilt."""
+
+    folder: Path = field(default_factory=lambda: default_folder() / "entries")
+
+    def get(self, key: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:
+        """What `compute` gives, or gave for the same `key`."""
+        name = digest(*key)
+        arrays = self.load(name)
+        if arrays is None:
+            arrays = compute()
+            self.save(name, arrays)
+        return arrays
+
+    def load(self, key: str) -> Arrays | None:
+        try:
+            # The archive's own checksums tell a damaged entry.
+            with self._path(key).open("rb") as file, np.load(file, allow_pickle=False) as entry:
+                return dict(entry)
+        except Exception:  # Damage surfaces as any of a dozen errors, and all have one cure.
+            return None
+
+    def save(self, key: str, state: Arrays) -> None:
+        with atomic_write(self._path(key)) as partial, partial.open("wb") as file:
+            np.savez(file, allow_pickle=False, **state)
+
+    def size(self) -> int:
+        """Bytes on disk."""
+        return sum(entry.stat().st_size for entry in self.folder.glob("*"))
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{digest(key, _code_digest())}.npz"
+
+
+@functools.cache
+def _code_digest() -> str:
+    """A hash of the code that fills the cache, so that an upgrade is never served old results."""
+    root = Path(__file__).parents[1]
+    packages = ("core", "corpus", "features", "landmarks", "preprocessing")
+    files = sorted(file for package in packages for file in (root / package).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,0 +1,193 @@
+"""MRI recordings as targets: one frame size and rate, one head position, one grey scale."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mri_inv.core.errors import SettingsError
+from mri_inv.core.recording import Problem, Recording, Speaker
+from mri_inv.core.target import Crop, ImageTarget
+from mri_inv.corpus.movie import read_movie
+from mri_inv.landmarks.align import align_heads, warp
+from mri_inv.landmarks.file import default_path
+from mri_inv.landmarks.head import Head
+from mri_inv.preprocessing.brightness import match_brightness
+from mri_inv.preprocessing.cache import Arrays, Cache
+from mri_inv.preprocessing.crop import automatic_crop
+from mri_inv.preprocessing.scan import Scan, usual
+from mri_inv.preprocessing.settings import DataSettings
+from mri_inv.preprocessing.take import Matrix, Take
+
+PAPER_CROP = Crop(16, 20, 40, 40)
+_USC_TIMIT_FRAME = (68, 68)
+_SAME_RATE = 0.005
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """What later recordings of a speaker are matched to."""
+
+    reference: Head
+    """The recording that defines the head's position."""
+    mean: np.ndarray
+    """The aligned mean head, which defines the brightness."""
+    white: float | None
+    """The value in a scanner's stacks that is grey level 255."""
+
+
+def alike(
+    scans: Sequence[Scan], shape: tuple[int, ...] | None = None, target: ImageTarget | None = None
+) -> tuple[list[Scan], list[Problem]]:
+    """The scans with the usual frame size and rate, or those given; a problem for each other."""
+    typical = scans[usual(scans, [(s.mean.shape, round(float(s.take.fps), 1)) for s in scans])]
+    shape, fps = shape or typical.mean.shape, target.fps if target else typical.take.fps
+    kept, problems = [], []
+    for scan in scans:
+        if scan.mean.shape != shape:
+            found, wanted = (" x ".join(map(str, each[::-1])) for each in (scan.mean.shape, shape))
+            message = f"frames of {found} pixels, where the speaker's are {wanted}"
+        elif abs(scan.take.fps / fps - 1) > _SAME_RATE:
+            message = (
+                f"{float(scan.take.fps):.2f} fps, where the speaker's rate is {float(fps):.2f}; "
+                "if it is only mislabelled, give --fps"
+            )
+        else:
+            kept.append(scan)
+            continue
+        problems.append(Problem(scan.take.name, message, "skipped"))
+    return kept, problems
+
+
+def white_of(scans: Sequence[Scan]) -> float | None:
+    """One value for grey level 255 in all of a speaker's stacks."""
+    whites = [scan.white for scan in scans if scan.white]
+    return float(np.percentile(whites, 90, method="higher")) if whites else None
+
+
+def in_grey_levels(scans: Sequence[Scan], white: float | None) -> list[Scan]:
+    """The scans, with the gain that brings a scanner's own values to grey levels."""
+    gain = 255 / (white or 255)
+    return [replace(s, take=replace(s.take, gain=gain)) if s.white else s for s in scans]
+
+
+def head_of(scan: Scan) -> Head:
+    take = scan.take
+    return Head(take.name, take.digest, scan.mean * take.gain, scan.deviation * take.gain)
+
+
+def aligned(
+    scans: Sequence[Scan],
+    speaker: Speaker,
+    settings: DataSettings,
+    cache: Cache,
+    reference: Head | None = None,
+) -> tuple[list[Scan], Head, list[Problem]]:
+    """The scans that could be aligned, to `reference` or to the first, and that reference."""
+    heads = [head_of(scan) for scan in scans]
+    if settings.align == "none":
+        return list(scans), reference or heads[0], []
+    if reference:
+        heads = [reference, *(head for head in heads if head.name != reference.name)]
+    file = settings.landmarks or default_path(speaker.name)
+    alignment = align_heads(heads, file, automatic=settings.align == "auto")
+    placed = []
+    for scan in scans:
+        if placement := alignment.placements.get(scan.take.name):
+            take = replace(
+                scan.take,
+                landmarks=_plain(placement.points),
+                placed_by=placement.placed_by,
+                alignment=_plain(placement.matrix),
+                head_shift=round(placement.shift, 4),
+            )
+            placed.append(replace(scan, take=take))
+    return placed, alignment.reference, list(alignment.problems)
+
+
+def matched(
+    scans: Sequence[Scan], reference: np.ndarray | None = None
+) -> tuple[list[Scan], list[Problem]]:
+    """The scans at one brightness, and a problem for each that had to be changed."""
+    means, deviations = zip(*(repaired(s.take, s.mean, s.deviation) for s in scans), strict=True)
+    changes = match_brightness(np.stack(means), np.stack(deviations), reference).round(5).tolist()
+    result, problems = [], []
+    for scan, (gain, black) in zip(scans, changes, strict=True):
+        take = replace(scan.take, gain=scan.take.gain * gain, black=black)
+        result.append(replace(scan, take=take))
+        if (gain, black) != (1, 0):
+            message = f"brightness matched with gain {gain:.2f} and offset {black:+.1f}"
+            problems.append(Problem(take.name, message, "repaired"))
+    return result, problems
+
+
+def repaired(take: Take, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """A recording's own mean and deviation images, aligned and in matched grey levels."""
+    images = warp(np.stack([mean, deviation]) * np.float32(take.gain), _matrix(take))
+    images[0] += take.black
+    return images.clip(0)
+
+
+def pooled(images: Sequence[np.ndarray], counts: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """The mean head, and the deviation within recordings, from several `repaired` pairs."""
+    means, deviations = np.stack(images, axis=1)
+    mean, variance = (np.average(each, 0, counts) for each in (means, deviations**2))
+    return mean.astype(np.float32), np.sqrt(variance, dtype=np.float32)
+
+
+def choose_crop(
+    speaker: Speaker,
+    settings: DataSettings,
+    mean: np.ndarray,
+    deviation: np.ndarray,
+    pixel_mm: float | None,
+) -> Crop:
+    height, width = mean.shape
+    papers_speaker = (speaker.layout, speaker.name.lower()) == ("usc-timit", "f1")
+    choice = settings.crop or (
+        "paper" if papers_speaker and mean.shape == _USC_TIMIT_FRAME else "auto"
+    )
+    if choice == "auto":
+        return automatic_crop(mean, deviation, pixel_mm)
+    if choice == "full":
+        return Crop(0, 0, width, height)
+    crop = PAPER_CROP if choice == "paper" else Crop(*choice)
+    if min(crop) < 0 or min(crop[2:]) < 1 or crop.of(mean).shape != (crop.height, crop.width):
+        raise SettingsError(
+            f"the crop {','.join(map(str, crop))} does not lie inside frames of {width} x {height} "
+            "pixels; give X,Y,W,H or auto"
+        )
+    return crop
+
+
+def frame_problems(take: Take) -> list[Problem]:
+    left_out = []
+    if take.settling_frames:
+        left_out.append(f"the start-up transient of {float(take.settling_frames / take.fps):.1f} s")
+    if blank := len(take.blank_frames):
+        left_out.append(f"{blank} blank frame{'s' * (blank > 1)}")
+    return [Problem(take.name, f"left out {what}", "repaired") for what in left_out]
+
+
+def read_images(recording: Recording, take: Take, target: ImageTarget) -> Arrays:
+    """A recording's repaired `values`, with their `times` and `mask`."""
+    frames = read_movie(recording).frames
+    if frames.dtype != np.uint8:
+        frames = frames.astype(np.float32)
+    frames = warp(frames, _matrix(take), target.crop)
+    if (take.gain, take.black, frames.dtype) != (1, 0, np.uint8):
+        levels = frames * np.float32(take.gain) + np.float32(take.black)
+        frames = levels.round().clip(0, 255).astype(np.uint8)
+    return {
+        "values": frames.reshape(len(frames), -1),
+        "times": replace(target, fps=take.fps).times(len(frames)),
+        "mask": take.usable(),
+    }
+
+
+def _matrix(take: Take) -> np.ndarray:
+    return np.array(take.alignment) if take.alignment else np.eye(3)
+
+
+def _plain(matrix: np.ndarray) -> Matrix:
+    return tuple(map(tuple, (matrix.round(6) + 0.0).tolist()))

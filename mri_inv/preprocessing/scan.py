@@ -1,0 +1,155 @@
+"""The first reading of a speaker's files: lengths, rates and mean images, without any repair."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from mri_inv.core.errors import InputError
+from mri_inv.core.progress import track
+from mri_inv.core.recording import Problem, Recording, Source, Speaker
+from mri_inv.corpus.audio import read_audio
+from mri_inv.corpus.movie import read_movie
+from mri_inv.corpus.sources import content_digest
+from mri_inv.corpus.tracks import read_tracks
+from mri_inv.features.conditioning import bandwidth, block_powers
+from mri_inv.preprocessing.brightness import settling_frames
+from mri_inv.preprocessing.cache import Arrays, Cache
+from mri_inv.preprocessing.take import Take, usable_frames
+
+_BLOCK = 1024
+_BLANK_SHARE = 0.25
+_LARGE_GAP_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A recording, with the mean and deviation over time of its pixels or channels."""
+
+    recording: Recording
+    take: Take
+    mean: np.ndarray
+    deviation: np.ndarray
+    pixel_mm: float | None = None
+    white: float | None = None
+    """The value that a scanner's stack hardly exceeds; None if it is in grey levels already."""
+    channels: tuple[str, ...] = ()
+
+
+def scan_speaker(speaker: Speaker, cache: Cache) -> tuple[list[Scan], list[Problem]]:
+    """Scan each recording. One that cannot be read is a problem, unless none can."""
+    scans, problems, errors = [], [], []
+    for recording in track(speaker.recordings, "Reading recordings"):
+        try:
+            scan = _scan_movement(recording, speaker, cache)
+        except InputError as error:
+            errors.append(error)
+            problems.append(Problem(recording.name, str(error), "skipped"))
+            continue
+        try:
+            scan = replace(scan, take=_with_audio(scan.take, recording.audio, cache))
+            problems += _length_problems(scan.take)
+        except InputError as error:
+            problems.append(Problem(recording.name, str(error), "skipped"))
+        scans.append(scan)
+    if not scans:
+        raise errors[0]
+    return scans, problems
+
+
+def moments(frames: np.ndarray) -> Arrays:
+    """The float32 `mean` and `deviation` over the first axis."""
+    mean = frames.mean(0, dtype=np.float64).astype(np.float32)
+    blocks = np.split(frames, range(_BLOCK, len(frames), _BLOCK))
+    squares = sum(np.square(block - mean, dtype=np.float32).sum(0) for block in blocks)
+    return {"mean": mean, "deviation": np.sqrt(squares / len(frames))}
+
+
+def usual(scans: Sequence[Scan], values: Sequence[object]) -> int:
+    """The index of the first scan whose value most seconds share, counting sound first."""
+    seconds: dict[object, np.ndarray] = {}
+    for scan, value in zip(scans, values, strict=True):
+        heard = scan.take.seconds * np.array([bool(scan.take.audio_digest), 1])
+        seconds[value] = seconds.get(value, 0) + heard
+    return values.index(max(seconds, key=lambda value: tuple(seconds[value])))
+
+
+def _scan_movement(recording: Recording, speaker: Speaker, cache: Cache) -> Scan:
+    digest = content_digest(recording.movement)
+    read = _movie_facts if speaker.kind == "mri" else _track_facts
+    facts = cache.get(("scan", digest, recording.fps, speaker.layout), lambda: read(recording))
+    take = Take(
+        recording.name,
+        digest,
+        int(facts["frames"]),
+        Fraction(str(facts["fps"])),
+        settling_frames=int(facts.get("settling", 0)),
+        blank_frames=tuple(map(int, facts.get("blank", ()))),
+    )
+    return Scan(
+        recording,
+        take,
+        facts["mean"],
+        facts["deviation"],
+        float(facts.get("pixel_mm", 0)) or None,
+        float(facts.get("white", 0)) or None,
+        tuple(map(str, facts.get("channels", ()))),
+    )
+
+
+def _movie_facts(recording: Recording) -> Arrays:
+    movie = read_movie(recording)
+    frames = movie.frames
+    settling = min(settling_frames(frames, movie.fps), len(frames) - 1)
+    sample = frames[settling :: len(frames) // 200 + 1]
+    levels = frames.mean((1, 2))
+    blank = tuple(np.flatnonzero(levels < _BLANK_SHARE * np.median(levels[settling:])))
+    facts = {
+        "blank": blank,
+        "frames": len(frames),
+        "fps": str(movie.fps),
+        "settling": settling,
+        "pixel_mm": movie.pixel_mm or 0,
+        "white": 0 if frames.dtype == np.uint8 else np.percentile(sample, 99.99),
+    }
+    usable = usable_frames(len(frames), settling, blank)
+    return moments(frames[usable]) | {name: np.array(value) for name, value in facts.items()}
+
+
+def _track_facts(recording: Recording) -> Arrays:
+    tracks = read_tracks(recording)
+    seen = np.ma.masked_invalid(tracks.positions)
+    return {
+        "frames": np.array(len(seen)),
+        "fps": np.array(str(tracks.fps)),
+        "channels": np.array(tracks.channels),
+        "mean": seen.mean(0).filled(np.nan),
+        "deviation": seen.std(0).filled(np.nan),
+    }
+
+
+def _with_audio(take: Take, audio: Source | None, cache: Cache) -> Take:
+    if audio is None:
+        raise InputError("no audio")
+
+    def measure() -> Arrays:
+        sound = read_audio(audio)
+        if not block_powers(sound).any():
+            raise InputError("its audio is silent")
+        return {"seconds": np.array(sound.seconds), "bandwidth": np.array(bandwidth(sound))}
+
+    digest = content_digest(audio)
+    facts = cache.get(("audio", digest), measure)
+    seconds, band = float(facts["seconds"]), float(facts["bandwidth"])
+    return replace(take, audio_digest=digest, audio_seconds=seconds, bandwidth=band)
+
+
+def _length_problems(take: Take) -> list[Problem]:
+    if not take.audio_seconds or abs(take.audio_seconds - take.seconds) < _LARGE_GAP_SECONDS:
+        return []
+    message = f"audio {take.audio_seconds:.1f} s, movement {take.seconds:.1f} s; paired by time"
+    if abs(take.audio_seconds / take.seconds - 1) > 0.1:
+        rate = take.frames / take.audio_seconds
+        message += f" (if they are of one length, the rate is wrong: give --fps {rate:.2f})"
+    return [Problem(take.name, message)]

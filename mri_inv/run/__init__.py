@@ -1,0 +1,1 @@
+"""Fitting, saving, predicting and comparing: the one place that joins the stages."""

@@ -1,0 +1,155 @@
+"""What is missing, short, out of sync or moved in a speaker's recordings."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mri_inv.core.progress import log
+from mri_inv.core.recording import Speaker
+from mri_inv.core.target import ImageTarget
+from mri_inv.landmarks.align import register_heads
+from mri_inv.landmarks.head import Head
+from mri_inv.preprocessing import images
+from mri_inv.preprocessing.cache import Cache
+from mri_inv.preprocessing.crop import motion_share
+from mri_inv.preprocessing.scan import scan_speaker
+from mri_inv.preprocessing.settings import DataSettings
+from mri_inv.preprocessing.survey import Survey, survey
+from mri_inv.preprocessing.take import Take
+from mri_inv.run.folder import RUNS, file_stem
+
+
+@dataclass(frozen=True)
+class Check:
+    """Get one from `check`."""
+
+    survey: Survey
+
+    def recordings(self) -> list[dict[str, Any]]:
+        """One row for each recording and each stray file, ready for JSON. None is unknown."""
+        found = self.survey
+        takes = {scan.take.name: scan.take for scan in (*found.scans, *found.set_aside)}
+        names = {each.name for each in found.speaker.recordings}
+        names |= {problem.recording for problem in found.problems}
+        return [
+            {"name": name}
+            | _facts(takes.get(name))
+            | {"problems": [each.message for each in found.problems if each.recording == name]}
+            for name in sorted(names)
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        """What `check --json` prints."""
+        speaker, target = self.survey.speaker, self.survey.target
+        result = {"speaker": speaker.name, "simulated": speaker.simulated}
+        if isinstance(target, ImageTarget):
+            share = motion_share(self._pooled()[1], target.crop)
+            result |= {"crop": list(target.crop), "motion_share": round(share, 3)}
+        return result | {"recordings": self.recordings()}
+
+    def table(self) -> str:
+        from mri_inv.viz.tables import Table
+        from mri_inv.viz.terminal import as_text
+
+        summary = self.summary()
+        columns = {
+            "frames": ("Frames", "{}"),
+            "fps": ("fps", "{:.2f}"),
+            "audio_seconds": ("Audio (s)", "{:.1f}"),
+            "audio_offset": ("Sound late by (s)", "{:+.2f}"),
+            "head_shift": ("Head shift (px)", "{:.2f}"),
+        }
+        rows = [
+            [row["name"]]
+            + [
+                "?" if row[key] is None else form.format(row[key])
+                for key, (_, form) in columns.items()
+            ]
+            for row in summary["recordings"]
+        ]
+        notes = [f"{each.outcome} {each}" for each in self.survey.problems] or [
+            "No problems found."
+        ]
+        if "crop" in summary:
+            crop = ",".join(map(str, summary["crop"]))
+            notes.append(f"The crop {crop} holds {summary['motion_share']:.0%} of the motion.")
+        title = f"Speaker {summary['speaker']}" + (" (simulated)" if summary["simulated"] else "")
+        return as_text(
+            Table(title, ["Recording", *(name for name, _ in columns.values())], rows, notes)
+        )
+
+    def write_page(self, path: str | PathLike[str] | None = None) -> Path:
+        """Write the self-contained page with pictures, by default under `runs/`."""
+        from mri_inv.viz.check_page import CheckPage, CheckRow, write_check_page
+
+        found, target = self.survey, self.survey.target
+        scans = {scan.take.name: scan for scan in (*found.scans, *found.set_aside)}
+        pictures: dict[str, Any] = {}
+        left: dict[str, float] = {}
+        if isinstance(target, ImageTarget):
+            pairs = self._repaired()
+            before = [scan.mean * scan.take.gain + scan.take.black for scan in found.scans]
+            mean, deviation = self._pooled()
+            pictures = {
+                "crop": target.crop,
+                "motion_share": motion_share(deviation, target.crop),
+                "mean": mean,
+                "deviation": deviation,
+                "spread_before": np.std(before, 0),
+                "spread_after": np.std([pair[0] for pair in pairs], 0),
+            }
+            left = _shifts_left(found, pairs)
+        rows = []
+        for row in self.recordings():
+            name = row.pop("name")
+            scan = scans.get(name)
+            del row["problems"]
+            if scan and pictures:
+                points = np.array(scan.take.landmarks) if scan.take.landmarks else None
+                row |= {"image": scan.mean * scan.take.gain, "points": points}
+            rows.append(CheckRow(name, head_shift_after=left.get(name), **row))
+        page = CheckPage(
+            found.speaker.name, found.speaker.simulated, rows, found.problems, **pictures
+        )
+        path = Path(path or RUNS / f"{file_stem(found.speaker.name, 'check')}.html")
+        log.info("Page: %s", write_check_page(path, page))
+        return path
+
+    def _repaired(self) -> list[np.ndarray]:
+        return [images.repaired(s.take, s.mean, s.deviation) for s in self.survey.scans]
+
+    def _pooled(self) -> tuple[np.ndarray, np.ndarray]:
+        return images.pooled(self._repaired(), [scan.take.frames for scan in self.survey.scans])
+
+
+def check(speaker: Speaker, data: DataSettings | None = None) -> Check:
+    """Run the checks and work out the repairs that `fit` would. Video without sound will do."""
+    return Check(survey(speaker, data or DataSettings(), Cache()))
+
+
+def heads(speaker: Speaker) -> list[Head]:
+    """The mean images that landmarks are marked on."""
+    scans, _ = images.alike(scan_speaker(speaker, Cache())[0])
+    return [images.head_of(scan) for scan in images.in_grey_levels(scans, images.white_of(scans))]
+
+
+def _facts(take: Take | None) -> dict[str, Any]:
+    names = ("frames", "audio_seconds", "audio_offset", "offset_confidence", "head_shift")
+    return {name: getattr(take, name, None) for name in names} | {
+        "fps": float(take.fps) if take else None,
+        "offset_correction": take.correction if take else 0.0,
+    }
+
+
+def _shifts_left(found: Survey, pairs: list[np.ndarray]) -> dict[str, float]:
+    """How far apart the aligned heads still lie, by registering them once more."""
+    takes = [scan.take for scan in found.scans]
+    if not any(take.alignment for take in takes):
+        return {}
+    after = [Head(take.name, take.digest, *pair) for take, pair in zip(takes, pairs, strict=True)]
+    reference, motions = register_heads(after)
+    centre = np.append(reference.centre, 1)
+    return {name: float(np.linalg.norm(each @ centre - centre)) for name, each in motions.items()}

@@ -1,0 +1,185 @@
+"""From a speaker to a finished run."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from mri_inv.core.example import Example, mean_target
+from mri_inv.core.progress import log
+from mri_inv.core.recording import Problem, Speaker
+from mri_inv.core.target import ImageTarget
+from mri_inv.corpus.splits import write_split
+from mri_inv.evaluation.regions import read_regions
+from mri_inv.evaluation.tract import place_tract
+from mri_inv.features.conditioning import Conditioning
+from mri_inv.features.voice import fit_voice
+from mri_inv.models.estimator import Model
+from mri_inv.models.hardware import choose_device
+from mri_inv.models.training import Job, State, under
+from mri_inv.preprocessing.cache import Cache, digest
+from mri_inv.preprocessing.dataset import Dataset, prepare
+from mri_inv.preprocessing.settings import DataSettings
+from mri_inv.run.catalogue import DEFAULT_MODEL, find_model
+from mri_inv.run.evaluate import assess
+from mri_inv.run.folder import claim, refuse_if_taken
+from mri_inv.run.manifest import (
+    FORMAT_VERSION,
+    MANIFEST,
+    Manifest,
+    Plan,
+    library_versions,
+    write_record,
+)
+from mri_inv.run.reporting import Evaluation
+from mri_inv.run.run import METRICS, Run
+from mri_inv.run.settings import Settings, configure, describe, describe_model
+
+_PROBLEMS_SHOWN = 6
+_SAMPLE_FRAMES = 2000
+
+
+def fit(
+    speaker: Speaker,
+    model: str | Model = DEFAULT_MODEL,
+    *,
+    out: str | PathLike[str] | None = None,
+    data: DataSettings | None = None,
+    settings: Settings | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Run:
+    """Check and repair a speaker's recordings, train `model`, test it, and save the run.
+
+    `settings` change the model or the data by name, as in `{"rbm.epochs": 50}`. `out` defaults
+    to a new folder under `runs/`. A finished run is never overwritten, and an unfinished one
+    with the same settings and data is resumed.
+    """
+    out = Path(out) if out else None
+    if out:
+        refuse_if_taken(out, MANIFEST)
+    data, (chosen,) = choose(speaker, [model], data, settings)
+    device = choose_device(device)
+    return fit_dataset(prepare_aloud(speaker, data), chosen, out, seed=seed, device=device)[0]
+
+
+def choose(
+    speaker: Speaker,
+    models: Sequence[str | Model],
+    data: DataSettings | None,
+    settings: Settings | None,
+) -> tuple[DataSettings, list[Model]]:
+    """Look up the models, apply the settings, and pin any pretrained weights."""
+    found = [find_model(each, speaker.kind) if isinstance(each, str) else each for each in models]
+    data, found = configure(data or DataSettings(), found, settings or {})
+    for index, model in enumerate(found):
+        if hasattr(model.front_end, "pinned"):
+            found[index] = replace(model, front_end=model.front_end.pinned())
+    return data, found
+
+
+def prepare_aloud(speaker: Speaker, data: DataSettings) -> Dataset:
+    """Prepare a speaker, and say in a few lines what was repaired or skipped."""
+    dataset = prepare(speaker, data, Cache())
+    simulated = ", simulated" if speaker.simulated else ""
+    used, listed = len(dataset.scans("train", "valid", "test")), len(speaker.recordings)
+    log.info("%s%s: using %d of %d recordings", speaker.name, simulated, used, listed)
+    say_problems(dataset.survey.problems)
+    log.info("Split %s", dataset.split.describe())
+    return dataset
+
+
+def say_problems(problems: Sequence[Problem]) -> None:
+    """The gravest few, and a count of the rest."""
+    order = ("skipped", "repaired", "noted")
+    ranked = sorted(problems, key=lambda problem: order.index(problem.outcome))
+    for problem in ranked[:_PROBLEMS_SHOWN]:
+        log.info("  %s %s", problem.outcome, problem)
+    if rest := Counter(problem.outcome for problem in ranked[_PROBLEMS_SHOWN:]):
+        counts = ", ".join(f"{count} {outcome}" for outcome, count in rest.items())
+        log.info("  and more (%s), which the report and `mri-inv check` list", counts)
+
+
+def plan_of(dataset: Dataset, model: Model, seed: int) -> Plan:
+    name, data = dataset.survey.speaker.name, describe(dataset.settings)
+    return Plan(name, model.name, describe_model(model), data, seed, dataset.fingerprint)
+
+
+def fit_dataset(
+    dataset: Dataset,
+    model: Model,
+    out: Path | None,
+    *,
+    seed: int,
+    device: str,
+    checkpoints: Path | None = None,
+    report: bool = True,
+) -> tuple[Run, Evaluation]:
+    """Fit one run. Runs that share `checkpoints` train identical stages only once."""
+    plan = plan_of(dataset, model, seed)
+    with claim(out, plan, MANIFEST) as claimed:
+        train, valid = dataset.examples(model.front_end)
+        speaker = _speaker_arrays(dataset, model, train)
+        inputs = digest(dataset.fingerprint, model.front_end)
+        stages = Cache((checkpoints or claimed.checkpoints) / inputs)
+        job = Job(dataset.survey.target, seed, device, stages)
+        log.info("Fitting %s on %s", model.name, device)
+        began = time.perf_counter()
+        state = model.estimator.fit(train, valid, job)
+        manifest = _manifest(dataset, model, plan, job, time.perf_counter() - began)
+        run = Run(claimed.folder, manifest, model, under(state, "model") | speaker, device)
+        del train, valid
+
+        evaluation = Evaluation(dataset, [assess(run, dataset)])
+        run.save_weights()
+        write_split(run.folder / "split.csv", dataset.split)
+        write_record(run.folder / METRICS, evaluation.metrics()[model.name])
+        if report:
+            evaluation.write_report(run.folder)
+        write_record(run.folder / MANIFEST, manifest)
+    return run, evaluation
+
+
+def _manifest(dataset: Dataset, model: Model, plan: Plan, job: Job, seconds: float) -> Manifest:
+    survey = dataset.survey
+    return Manifest(
+        format_version=FORMAT_VERSION,
+        plan=plan,
+        simulated=survey.speaker.simulated,
+        target=survey.target,
+        conditioning=Conditioning(model.front_end.sample_rate, dataset.bandwidth),
+        corpus=survey.speaker.corpus,
+        stated_fps=survey.speaker.recordings[0].fps,
+        reference=survey.anchor.reference.name if survey.anchor else None,
+        white=survey.anchor.white if survey.anchor else None,
+        takes=tuple(scan.take for scan in survey.heard),
+        split=dataset.split,
+        problems=survey.problems,
+        choices=job.choices,
+        curves=job.curves,
+        fit_seconds=round(seconds, 2),
+        device=job.device,
+        libraries=library_versions(),
+    )
+
+
+def _speaker_arrays(dataset: Dataset, model: Model, train: Sequence[Example]) -> State:
+    """What a `Portrait`, the scores and later recordings need to know of the speaker."""
+    target, anchor, regions = dataset.survey.target, dataset.survey.anchor, dataset.settings.regions
+    step = sum(len(example.times) for example in train) // _SAMPLE_FRAMES + 1
+    sample = np.concatenate([example.targets[example.mask][::step] for example in train])
+    voice = fit_voice(dataset.speech_levels(model.front_end.sample_rate))
+    arrays = {"mean": mean_target(train)} | under(voice._asdict(), "voice")
+    if isinstance(target, ImageTarget) and anchor:
+        reference = {"image": anchor.reference.image, "deviation": anchor.reference.deviation}
+        arrays |= {"head": anchor.mean} | under(reference, "reference")
+        overrides = read_regions(regions, target.crop) if regions else None
+        if tract := place_tract(sample.reshape(-1, *target.shape), target.pixel_mm, overrides):
+            arrays |= under(tract.to_arrays(), "tract")
+    else:
+        arrays["positions"] = sample
+    return under(arrays, "speaker")

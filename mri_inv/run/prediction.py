@@ -1,0 +1,176 @@
+"""Predicted frames, and saving them as video or as numbers."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from mri_inv.core.errors import RunError
+from mri_inv.core.recording import Label, Sound
+from mri_inv.core.target import CoilTarget, ImageTarget, Target
+from mri_inv.core.time import frame_times, seconds_to_frames
+from mri_inv.models.training import State, within
+from mri_inv.viz.export import write_csv, write_mat, write_npz
+
+if TYPE_CHECKING:
+    from mri_inv.evaluation.tract import Tract
+    from mri_inv.viz.avatar.rig import Rig
+
+SUFFIXES = (".mp4", ".gif", ".npz", ".csv", ".mat")
+View = Literal["both", "cutaway", "face"]
+
+_AVATAR_FPS = Fraction(30)
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """What a run knows of its speaker, for drawing and measuring predictions."""
+
+    target: Target
+    simulated: bool
+    arrays: State
+
+    @property
+    def head(self) -> np.ndarray:
+        """The `(H, W)` mean head of an MRI speaker."""
+        return self.arrays["head"]
+
+    @cached_property
+    def tract(self) -> "Tract | None":
+        from mri_inv.evaluation.tract import Tract
+
+        arrays = within(self.arrays, "tract")
+        return Tract.from_arrays(arrays) if arrays else None
+
+    @cached_property
+    def rig(self) -> "Rig":
+        """The avatar of an EMA speaker."""
+        from mri_inv.viz.avatar.rig import fit_rig
+
+        assert isinstance(self.target, CoilTarget)
+        return fit_rig(self.arrays["positions"], self.target.channels)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    portrait: Portrait
+    sound: Sound
+    times: np.ndarray
+    pieces: Callable[[], Iterator[np.ndarray]]
+    """Computes the frames as flat `(T, D)` pieces, so that an hour need not fit in memory."""
+    actual: np.ndarray | None = None
+    """The `(T, D)` recorded frames, where there are any."""
+    labels: tuple[Label, ...] = ()
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """More arrays for an `.npz`."""
+
+    @cached_property
+    def frames(self) -> np.ndarray:
+        """`(T, H, W)` grey levels of the crop, or `(T, channels)` mm."""
+        return np.concatenate(list(self.pieces())).reshape(-1, *self.portrait.target.shape)
+
+    def save(
+        self,
+        path: str | PathLike[str],
+        *,
+        slow: float = 1.0,
+        contours: bool = False,
+        view: View = "both",
+        overwrite: bool = False,
+    ) -> Path:
+        """Write `.mp4`, `.gif`, `.npz`, `.csv` or `.mat`, by suffix.
+
+        An MRI video shows actual | predicted | error if there are `actual` frames, and an EMA
+        video shows the avatar. For MRI, `.csv` and `.mat` hold the constriction traces.
+        """
+        path, target = Path(path), self.portrait.target
+        check_output(path, overwrite=overwrite)
+        match path.suffix.lower():
+            case ".npz":
+                extras = {"times": self.times, **self.extras}
+                if self.actual is not None:
+                    extras["actual"] = self.actual.reshape(-1, *target.shape)
+                write_npz(path, self.frames, target, simulated=self.portrait.simulated, **extras)
+            case ".csv":
+                write_csv(path, *self._columns(), self.times)
+            case ".mat":
+                write_mat(path, *self._columns()[:2], target.fps, self.sound, times=self.times)
+            case _:
+                from mri_inv.viz.encode import write_video
+
+                if isinstance(target, ImageTarget):
+                    pictures, fps = self._mri_pictures(target, contours), target.fps
+                else:
+                    fps = min(_AVATAR_FPS * Fraction(max(slow, 1)), target.fps)
+                    pictures = self._avatar_pictures(fps, view)
+                write_video(path, pictures, fps, self.sound, slow=slow)
+        return path
+
+    def _mri_pictures(self, target: ImageTarget, contours: bool) -> Iterator[np.ndarray]:
+        from mri_inv.viz.video import mri_pictures
+
+        first = 0
+        for piece in self.pieces():
+            rows = slice(first, first := first + len(piece))
+            yield from mri_pictures(
+                piece.reshape(-1, *target.shape),
+                head=self.portrait.head,
+                crop=target.crop,
+                times=self.times[rows],
+                simulated=self.portrait.simulated,
+                actual=None
+                if self.actual is None
+                else self.actual[rows].reshape(-1, *target.shape),
+                labels=self.labels,
+                contours=self._tract().contours if contours else None,
+            )
+
+    def _avatar_pictures(self, fps: Fraction, view: View) -> Iterator[np.ndarray]:
+        from mri_inv.viz.avatar.render import avatar_pictures
+
+        shown = frame_times(max(seconds_to_frames(self.sound.seconds, fps), 1), fps)
+        frames = np.column_stack([np.interp(shown, self.times, each) for each in self.frames.T])
+        return avatar_pictures(
+            self.portrait.rig, frames, view=view, simulated=self.portrait.simulated
+        )
+
+    def _columns(self) -> tuple[np.ndarray, list[str], str]:
+        """Values, their names and their unit, with the actual ones after the predicted."""
+        target = self.portrait.target
+        if isinstance(target, CoilTarget):
+            names, unit, measure = list(target.channels), target.unit, np.asarray
+        else:
+            from mri_inv.evaluation.regions import REGIONS
+            from mri_inv.evaluation.tract import traces
+
+            tract = self._tract()
+            names, unit = list(REGIONS), tract.unit
+
+            def measure(frames: np.ndarray) -> np.ndarray:
+                return traces(tract, frames.reshape(-1, *target.shape))
+
+        values = np.concatenate([measure(piece) for piece in self.pieces()])
+        if self.actual is None:
+            return values, names, unit
+        both = np.hstack([values, measure(self.actual)])
+        return both, names + [f"actual_{name}" for name in names], unit
+
+    def _tract(self) -> "Tract":
+        if self.portrait.tract is None:
+            raise RunError(
+                "this run found no vocal tract in its crop, so it has no contours or traces; "
+                "fit it again with --crop auto"
+            )
+        return self.portrait.tract
+
+
+def check_output(path: Path, *, overwrite: bool) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise RunError(f"{path}: the name must end in one of {' '.join(SUFFIXES)}")
+    if path.is_dir() or (path.exists() and not overwrite):
+        raise RunError(f"{path}: it is already there; give another name, or --overwrite")

@@ -1,0 +1,133 @@
+"""A fitted model with all that it needs to predict, without the corpus and on any machine."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from mri_inv.core.errors import InputError, RunError
+from mri_inv.core.example import Features
+from mri_inv.core.files import atomic_write
+from mri_inv.core.progress import log
+from mri_inv.core.recording import Sound
+from mri_inv.core.target import Target
+from mri_inv.core.time import seconds_to_frames
+from mri_inv.corpus.audio import read_audio
+from mri_inv.features.conditioning import condition
+from mri_inv.features.voice import Voice
+from mri_inv.models.estimator import Model, Predict
+from mri_inv.models.hardware import choose_device
+from mri_inv.models.training import State, within
+from mri_inv.run.catalogue import find_model
+from mri_inv.run.manifest import MANIFEST, Manifest, read_record
+from mri_inv.run.prediction import Portrait, Prediction
+from mri_inv.run.settings import changed
+
+WEIGHTS = "model.safetensors"
+METRICS = "metrics.json"
+RESULTS = "results.txt"
+
+_PIECE_SECONDS = 30
+_FAR = 1.5
+
+
+@dataclass(frozen=True)
+class Run:
+    """Get one from `fit` or `load_run`."""
+
+    folder: Path
+    manifest: Manifest
+    model: Model
+    arrays: State
+    """The estimator's state as `model.*`, and what is known of the speaker as `speaker.*`."""
+    device: str = "cpu"
+
+    @property
+    def target(self) -> Target:
+        return self.manifest.target
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The scores that were saved when the run was fitted."""
+        return json.loads((self.folder / METRICS).read_bytes())
+
+    @property
+    def results(self) -> str:
+        """The same as a table."""
+        return (self.folder / RESULTS).read_text(encoding="utf-8")
+
+    @cached_property
+    def portrait(self) -> Portrait:
+        return Portrait(self.target, self.manifest.simulated, within(self.arrays, "speaker"))
+
+    def predict(self, audio: str | PathLike[str] | Sound) -> Prediction:
+        """Predict from an audio or video file, or a `Sound`, of any rate and level."""
+        name = "the sound" if isinstance(audio, Sound) else str(audio)
+        sound = audio if isinstance(audio, Sound) else read_audio(Path(audio))
+        times = self.target.times(seconds_to_frames(sound.seconds, self.target.fps))
+        if not len(times):
+            raise InputError(f"{name}: {sound.seconds:.3f} s is shorter than a frame; give more")
+        heard = condition(sound, self.manifest.conditioning)
+        strangeness = Voice(**within(self.portrait.arrays, "voice")).strangeness(heard)
+        if strangeness is None:
+            log.warning("%s: no speech was heard", name)
+        elif strangeness > _FAR:
+            log.warning(
+                "%s: it sounds far from the training audio (another voice, microphone or "
+                "noise), so trust the prediction less",
+                name,
+            )
+        features = self.model.front_end.features(heard, times)
+        return Prediction(self.portrait, sound, times, lambda: self.pieces(features, times))
+
+    def pieces(self, features: Features, times: np.ndarray) -> Iterator[np.ndarray]:
+        """The `(T, D)` frames at `times`, a piece at a time so that memory stays bounded."""
+        reach, frame_rate = self.model.estimator.reach, self.model.front_end.frame_rate
+        size = seconds_to_frames(_PIECE_SECONDS, self.target.fps) if reach else len(times)
+        for first in range(0, len(times), size):
+            piece = times[first : first + size]
+            if reach:
+                margin = 2 / frame_rate if frame_rate else 0.25 / float(self.target.fps)
+                near = features.between(piece[0] - reach[0] - margin, piece[-1] + reach[1] + margin)
+            frames = self._predict(near if reach else features, piece)
+            yield frames.clip(0, 255) if self.target.kind == "mri" else frames
+
+    def save_weights(self) -> None:
+        contiguous = {name: np.array(array, order="C") for name, array in self.arrays.items()}
+        with atomic_write(self.folder / WEIGHTS) as partial:
+            partial.write_bytes(safetensors.numpy.save(contiguous))
+
+    @cached_property
+    def _predict(self) -> Predict:
+        return self.model.estimator.predictor(within(self.arrays, "model"), self.device)
+
+
+def load_run(
+    folder: str | PathLike[str], *, model: Model | None = None, device: str = "auto"
+) -> Run:
+    """Open a finished run. Nothing in it is executed or imported.
+
+    A run of your own `Model` needs that `model` again; its settings come from the run.
+    """
+    folder = Path(folder)
+    if not (folder / MANIFEST).is_file():
+        inner = sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
+        advice = f"did you mean {inner[-1]}?" if inner else "give the folder that `fit` printed"
+        if (folder / "unfinished").is_dir():
+            advice = "repeat the `fit` command to finish it"
+        raise RunError(f"{folder}: no finished run is there; {advice}")
+    manifest = read_record(folder / MANIFEST, Manifest)
+    model = model or find_model(manifest.plan.model, manifest.target.kind)
+    try:
+        arrays = safetensors.numpy.load_file(folder / WEIGHTS)
+    except (OSError, safetensors.SafetensorError) as error:
+        raise RunError(f"{folder / WEIGHTS}: missing or damaged; copy the run again") from error
+    return Run(
+        folder, manifest, changed(model, manifest.plan.settings), arrays, choose_device(device)
+    )

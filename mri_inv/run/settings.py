@@ -1,0 +1,145 @@
+"""Changing the fields of frozen settings by name, from flags, TOML files and saved runs.
+
+Every setting has a path, such as `arch2.rbm.top.epochs`. A key may skip any part but the last,
+and changes every setting that it fits: `rbm.epochs` changes all three RBMs.
+"""
+
+import difflib
+import tomllib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
+
+from mri_inv.core.errors import SettingsError
+from mri_inv.corpus.sources import read_text
+from mri_inv.preprocessing.settings import DataSettings
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+    from mri_inv.models.estimator import Model
+
+Settings = Mapping[str, Any]
+"""Values by dotted key, such as `{"rbm.epochs": 50}`."""
+
+Values = TypeVar("Values", bound="DataclassInstance")
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """A TOML file's values by dotted key. Files that it names are relative to it."""
+    try:
+        settings = flatten(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(
+            f"{path}: {error}; write lines like `rate = 0.01`, with text and paths in 'quotes'"
+        ) from error
+    files = {"landmarks", "offsets", "regions", "split"}
+    return {
+        key: path.parent / value if _parts(key)[-1] in files and isinstance(value, str) else value
+        for key, value in settings.items()
+    }
+
+
+def overrule(settings: Settings, stronger: Settings) -> dict[str, Any]:
+    """Both together, without those of `settings` that a key of `stronger` speaks for."""
+    kept = (key for key in settings if not any(_fits(_parts(k), _parts(key)) for k in stronger))
+    return {key: settings[key] for key in kept} | dict(stronger)
+
+
+def flatten(tree: Mapping[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for key, value in tree.items():
+        inner = flatten(value).items() if isinstance(value, Mapping) else [("", value)]
+        flat |= {f"{key}.{rest}".rstrip("."): leaf for rest, leaf in inner}
+    return flat
+
+
+def describe(values: object) -> dict[str, Any]:
+    """Every setting in a dataclass by its path, ready for JSON."""
+    return {".".join(path): to_jsonable_python(value) for path, value in _leaves(values)}
+
+
+def describe_model(model: "Model") -> dict[str, Any]:
+    return {path: value for path, value in describe(model).items() if path != "name"}
+
+
+def configure(
+    data: DataSettings, models: Sequence["Model"], settings: Settings
+) -> tuple[DataSettings, list["Model"]]:
+    """Apply `settings` wherever they fit. One that fits nowhere is an error."""
+    paths = [f"data.{path}" for path in describe(data)]
+    paths += [f"{model.name}.{path}" for model in models for path in describe_model(model)]
+    chosen = {}
+    for key in sorted(settings, key=lambda key: len(_parts(key))):
+        matches = [path for path in paths if _fits(_parts(key), _parts(path))]
+        if not matches:
+            *_, last = parts = _parts(key)
+            near = {".".join(path.split(".")[-len(parts) :]) for path in paths}
+            near = {name for name in near if name.endswith(f".{last}")} or near
+            raise SettingsError(f"there is no setting {key!r}; {suggestion(key, sorted(near))}")
+        chosen |= dict.fromkeys(matches, settings[key])
+    return (
+        changed(data, _under(chosen, "data")),
+        [changed(model, _under(chosen, model.name)) for model in models],
+    )
+
+
+def changed(values: Values, settings: Settings) -> Values:
+    """A dataclass with the settings at these exact paths replaced, and their types checked."""
+    changes = {}
+    for field in fields(values):
+        current = getattr(values, field.name)
+        if is_dataclass(current):
+            changes[field.name] = changed(current, _under(settings, field.name))
+        elif field.name in settings:
+            hint = get_type_hints(type(values))[field.name]
+            changes[field.name] = _converted(field.name, settings[field.name], hint)
+    return replace(values, **changes)
+
+
+def suggestion(name: str, names: Collection[str]) -> str:
+    if close := difflib.get_close_matches(name.lower(), names, n=2):
+        return f"did you mean {' or '.join(close)}?"
+    return f"choose from {', '.join(names)}" if len(names) < 15 else "`mri-inv settings` lists them"
+
+
+def _converted(name: str, value: object, hint: Any) -> Any:
+    """`value` as `hint`. Text from a flag may also stand for a list, or for None."""
+    readings = [value, [value]]
+    if isinstance(value, str):
+        listed = value.strip("[]() ").split(",")
+        readings = [value, value.lower(), [each.strip() for each in listed if each.strip()]]
+        readings += [None] if value.lower() == "none" else []
+    reasons = []
+    for reading in readings:
+        try:
+            return TypeAdapter(hint).validate_python(reading)
+        except ValidationError as error:
+            reasons.append(error.errors()[0]["msg"].lower())
+    extra = ", or X,Y,W,H" if name == "crop" else ""
+    raise SettingsError(f"{name} cannot be {value!r}: {reasons[0]}{extra}")
+
+
+def _leaves(values: Any) -> Iterator[tuple[tuple[str, ...], object]]:
+    for field in fields(values):
+        value = getattr(values, field.name)
+        for path, leaf in _leaves(value) if is_dataclass(value) else [((), value)]:
+            yield (field.name, *path), leaf
+
+
+def _under(settings: Settings, name: str) -> dict[str, Any]:
+    prefix = f"{name}."
+    return {key.removeprefix(prefix): settings[key] for key in settings if key.startswith(prefix)}
+
+
+def _parts(key: str) -> list[str]:
+    return [part.strip() for part in key.lower().replace("-", "_").split(".")]
+
+
+def _fits(key: list[str], path: list[str]) -> bool:
+    remaining = iter(path[:-1])
+    return key[-1] == path[-1] and all(part in remaining for part in key[:-1])
