@@ -12,11 +12,12 @@ import cv2
 import numpy as np
 
 from mri_inv.core.errors import InputError
+from mri_inv.core.progress import log
 from mri_inv.core.recording import Problem
 from mri_inv.core.target import Crop
 from mri_inv.landmarks.file import marks_of, note_other_content, read_points
 from mri_inv.landmarks.head import LANDMARKS, Head, contrast, rough_points
-from mri_inv.landmarks.table import read_csv
+from mri_inv.landmarks.table import read_csv, summary
 
 __all__ = ["Alignment", "Head", "Placement", "align_heads", "warp"]
 
@@ -63,6 +64,7 @@ def align_heads(heads: Sequence[Head], file: Path, *, automatic: bool = True) ->
     """
     if file.suffix.lower() in _CSV_SUFFIXES:
         points = read_csv(file, heads)
+        log.info("%s: %s", file, summary(points, heads))
     else:
         points = read_points(file, heads)
         note_other_content(file, heads)

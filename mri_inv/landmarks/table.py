@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
@@ -52,6 +53,15 @@ def write_csv(csv: Path, points: Mapping[str, Points]) -> None:
         for landmark, point in placed.items()
     ]
     write_table(csv, (*_COLUMNS, "placed_by"), rows)
+
+
+def summary(points: Mapping[str, Points], heads: Sequence[Head]) -> str:
+    """What a table held, and what becomes of its proposals, which someone may have edited."""
+    count = Counter(point.placed_by for each in points.values() for point in each.values())
+    note = f"{count['person']} marks, from rows for {len(points)} of {len(heads)} recordings"
+    if count["proposal"]:
+        note += "; proposals are made afresh (set placed_by to person to keep one)"
+    return note
 
 
 def _add_point(points: Points, row: Row, head: Head) -> None:

@@ -24,7 +24,7 @@ from mri_inv.landmarks.file import (
 )
 from mri_inv.landmarks.head import LANDMARKS, Head, Landmark
 from mri_inv.landmarks.register import agreement
-from mri_inv.landmarks.table import read_csv, write_csv
+from mri_inv.landmarks.table import read_csv, summary, write_csv
 from mri_inv.web.server import make_app, serve
 
 _DECIMALS = 4
@@ -47,7 +47,7 @@ def serve_tool(
 
 def import_csv(csv: Path, heads: Sequence[Head], file: Path) -> None:
     """Add the points of a table to the landmark `file`: all of them, or none if one is wrong."""
-    log.info("%s", _import(csv, heads, file))
+    log.info("%s: imported %s", csv, _import(csv, heads, file))
 
 
 def export_csv(csv: Path, heads: Sequence[Head], file: Path) -> None:
@@ -82,7 +82,7 @@ def make_tool(speaker_name: str, heads: Sequence[Head], file: Path) -> web.Appli
             except InputError as error:
                 raise InputError(str(error).replace(str(csv), "The table")) from error
         marking.save_proposals()
-        return await state(request, note)
+        return await state(request, f"Imported {note}")
 
     async def download(_: web.Request) -> web.Response:
         with TemporaryDirectory() as folder:
@@ -204,9 +204,4 @@ def _import(csv: Path, heads: Sequence[Head], file: Path) -> str:
     """Import a table, and say what it held."""
     points = read_csv(csv, heads)
     save_points(file, heads, points)
-    placers = [point.placed_by for each in points.values() for point in each.values()]
-    note = f"Imported {placers.count('person')} marks; the table covers {len(points)} of "
-    note += f"{len(heads)} recordings."
-    if proposals := placers.count("proposal"):
-        note += f" Its {proposals} proposals are made afresh; set placed_by to person to keep one."
-    return note
+    return summary(points, heads)
