@@ -13,6 +13,8 @@ from mri_inv.phantom.tract import Tract
 FPS = Fraction(1159, 50)
 SIZE = 68
 
+_USUAL_SHIFT = 1.5
+"""Pixels to the right, which keeps pouting lips inside the crop of Li et al. 2015."""
 _ZOOM = 4
 _SUBPIXEL_BITS = 4
 _NOISE = 4.5
@@ -33,9 +35,9 @@ class Pose(NamedTuple):
 
 
 def random_pose(rng: np.random.Generator) -> Pose:
-    """Up to 2 pixels and 2 degrees from the unmoved head, and usually half that."""
+    """Up to 2 pixels and 2 degrees from where the head usually lies."""
     shift = rng.triangular(0, 0.6, 2) * np.exp(2j * np.pi * rng.random())
-    return Pose(shift, rng.triangular(-2, 0, 2))
+    return Pose(_USUAL_SHIFT + shift, rng.triangular(-2, 0, 2))
 
 
 def scan(tract: Tract, pose: Pose, rng: np.random.Generator) -> np.ndarray:
@@ -122,7 +124,7 @@ def _point_spread() -> np.ndarray:
 def _shading() -> np.ndarray:
     """The coils lie before the face, so the signal fades towards the neck and the crown."""
     y, x = np.indices((SIZE, SIZE), dtype=np.float32)
-    across = 0.14 + 1.0 / (1 + ((x - 10) / 29) ** 2) ** 1.5
+    across = 0.14 + 1.0 / (1 + ((x - 11.5) / 29) ** 2) ** 1.5
     return across / (1 + ((y - 31) / 26) ** 4)
 
 

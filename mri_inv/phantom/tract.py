@@ -1,6 +1,6 @@
 """The one midsagittal geometry, from which pictures, coil tracks and sound all follow.
 
-A point is the complex number x + iy, in pixels of an unmoved head: x grows backward and y down.
+A point is the complex number x + iy, in pixels and fixed to the head: x grows backward and y down.
 """
 
 from dataclasses import dataclass
