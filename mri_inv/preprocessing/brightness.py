@@ -6,12 +6,14 @@ import numpy as np
 from scipy import ndimage
 
 from mri_inv.core.time import seconds_to_frames
+from mri_inv.preprocessing.crop import inside_rim
 
 _SETTLED_AFTER_SECONDS = 3.0
 _WATCHED_SECONDS = 8.0
 _LEAST_EXCESS = 0.15
 _SETTLED_EXCESS = 0.03
 _MOST_REBOUND = 0.15
+_SATURATED_SHARE = 0.012
 
 _MOST_GAIN = 4.0
 _LEAST_LIKENESS = 0.8
@@ -44,8 +46,9 @@ def _scaled_one_by_one(frames: np.ndarray) -> bool:
 
     The brightness of such a movie follows that pixel, and says nothing of the scanner.
     """
-    at_peak = (frames >= 0.97 * frames.max()).mean((1, 2))
-    return bool(np.mean(at_peak > 0) > 0.9 and at_peak[0] < 0.01)
+    peaks = frames.max((1, 2))
+    saturated = np.mean(frames[0] >= 0.97 * peaks[0]) > _SATURATED_SHARE
+    return not saturated and bool(np.quantile(peaks, 0.1) > 0.92 * peaks[0])
 
 
 def _tissue_level(frames: np.ndarray) -> np.ndarray:
@@ -78,8 +81,9 @@ def _static_pixels(means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     """The half of the tissue that varies least for its brightness, and still air for the offset."""
     mean = _smooth(means.mean(0))
     unrest = _smooth(deviations.mean(0)) / (mean + mean.mean() + 1e-9)
-    tissue = mean >= mean.mean()
-    return unrest <= np.median(unrest[tissue])
+    inside = inside_rim(mean.shape)
+    tissue = inside & (mean >= np.quantile(mean[inside], 0.6))
+    return inside & (unrest <= np.median(unrest[tissue]))
 
 
 def _typical(levels: np.ndarray) -> np.ndarray:

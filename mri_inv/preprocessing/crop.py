@@ -11,7 +11,7 @@ SIDE_MM = 116.0
 _SIDE_SHARE = 40 / 68
 _RIM_SHARE = 0.06
 # The larynx lies at the foot of the tract and moves too faintly to draw the centre down.
-_DROP_SHARE = 0.1
+_DROP_SHARE = 0.065
 
 
 def automatic_crop(mean: np.ndarray, deviation: np.ndarray, pixel_mm: float | None) -> Crop:
@@ -26,7 +26,9 @@ def automatic_crop(mean: np.ndarray, deviation: np.ndarray, pixel_mm: float | No
     weight = _motion(deviation) / _shading(mean, side) ** 2
     centre = (shape - 1) / 2
     if weight.any():
-        centre = np.array([_middle(weight.sum(1)) + _DROP_SHARE * side, _middle(weight.sum(0))])
+        # Lips and pharynx need nearly the whole width; in height, a nodding nose must not count.
+        row, column = _middle(weight.sum(1), tail=0.15), _middle(weight.sum(0), tail=0.05)
+        centre = np.array([row + _DROP_SHARE * side, column])
     y, x = np.clip(np.rint(centre - (size - 1) / 2), 0, shape - size)
     return Crop(int(x), int(y), int(size[1]), int(size[0]))
 
@@ -35,6 +37,12 @@ def motion_share(deviation: np.ndarray, crop: Crop) -> float:
     """The share of the variance over time that `crop` holds, noise and border artefacts apart."""
     motion = _motion(deviation)
     return float(crop.of(motion).sum() / motion.sum()) if motion.any() else 1.0
+
+
+def inside_rim(shape: tuple[int, ...]) -> np.ndarray:
+    """A mask without the frame's rim, where artefacts lie and alignment leaves gaps."""
+    rim = round(_RIM_SHARE * min(shape))
+    return np.pad(np.ones(np.subtract(shape, 2 * rim), bool), rim)
 
 
 def _motion(deviation: np.ndarray) -> np.ndarray:
@@ -47,19 +55,16 @@ def _motion(deviation: np.ndarray) -> np.ndarray:
     rows = np.quantile(variance, 0.25, axis=1, keepdims=True)
     columns = np.quantile(variance, 0.25, axis=0, keepdims=True)
     floor = 3 * np.maximum(np.maximum(rows, columns), np.median(variance))
-    rim = max(round(_RIM_SHARE * min(variance.shape)), 1)
-    motion = np.zeros_like(variance)
-    motion[rim:-rim, rim:-rim] = np.maximum(variance - floor, 0)[rim:-rim, rim:-rim]
-    return motion
+    return np.maximum(variance - floor, 0) * inside_rim(variance.shape)
 
 
 def _shading(mean: np.ndarray, side: int) -> np.ndarray:
-    """How bright tissue is near each pixel: the coil shows the lips far brighter than the throat."""
+    """How bright tissue is near each pixel: the coil favours the lips over the throat."""
     tissue = ndimage.maximum_filter(mean.astype(np.float64), max(side // 6, 1))
     return np.maximum(ndimage.gaussian_filter(tissue, side / 12), 0.2 * tissue.max() + 1e-9)
 
 
-def _middle(profile: np.ndarray) -> float:
-    """Halfway between the two ends of a profile, leaving out its faint tails."""
-    edges = np.interp([0.05, 0.95], np.cumsum(profile) / profile.sum(), np.arange(len(profile)))
+def _middle(profile: np.ndarray, *, tail: float) -> float:
+    """Halfway between the two ends of a profile, leaving out a `tail` share at each."""
+    edges = np.interp([tail, 1 - tail], np.cumsum(profile) / profile.sum(), np.arange(len(profile)))
     return float(edges.mean() + 0.5)

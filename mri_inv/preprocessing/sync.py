@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
 
 from mri_inv.core.ridge import ridge_path
 from mri_inv.preprocessing.sync_signals import RATE, Signals, Summary, shared_signals, summarise
@@ -19,20 +20,24 @@ _REACH_SECONDS = 2.0
 # Lags beyond the reach are scanned only as rivals: a repeated syllable matches there as well.
 _SCAN = 5 * RATE
 _LAGS = np.arange(-_SCAN, _SCAN + 1) / RATE
-_BLOCK = RATE
+_BLOCK = RATE // 2
 _TAPS = np.arange(-8, 9, 2)
 _FOLDS = 4
 _TEACHING_ROWS = 300 * RATE
 _PENALTY = 1000.0
 
 _CLEAR = 0.33
-_CHANCE_AGREEMENT = 0.5
-_CHANCE_MATCH = 3.5
+_CREST = 0.7
+_CHANCE_AGREEMENT = 0.7
+_FLUKE_SECONDS = 2.0
+_CHANCE_MATCH = 3.2
+_ROWS_PER_EVENT = 4
+_DECOYS = 5
 _SIDE_LOBE_SECONDS = 0.5
 _SIDE_LOBE_WEIGHT = 0.75
 
 _NATURAL_LEADS = (-0.06, 0.12)
-_USUAL_LEAD = 0.02
+_USUAL_LEAD = 0.03
 _TOLERANCE_SECONDS = 0.12
 
 
@@ -66,18 +71,20 @@ def estimate_offsets(summaries: Sequence[Summary]) -> list[Offset]:
     own, lags = _first_guesses(files)
     for _ in range(2):
         matched = _match_held_out(files, lags)
-        # Going halfway stops two files that teach each other from swapping their errors.
-        lags |= {
-            index: (peak.seconds + lags.get(index, peak.seconds)) / 2
-            for index, peak in matched.items()
-            if peak.clear
-        }
+        lags |= {i: _revised(lags.get(i), peak) for i, peak in matched.items() if peak.clear}
     peaks = [
         matched[index] if index in matched and matched[index].clear else peak
         for index, peak in enumerate(own)
     ]
     lead = _natural_lead([peak.seconds for peak in peaks if peak.clear])
     return [_offset(peak, lead) for peak in peaks]
+
+
+def _revised(lag: float | None, peak: _Peak) -> float:
+    """Meet a nearby peak halfway, or two files that teach each other would swap their errors."""
+    if lag is None or abs(peak.seconds - lag) > _TOLERANCE_SECONDS:
+        return peak.seconds
+    return (peak.seconds + lag) / 2
 
 
 def _first_guesses(files: Sequence[Signals]) -> tuple[list[_Peak], dict[int, float]]:
@@ -89,9 +96,9 @@ def _first_guesses(files: Sequence[Signals]) -> tuple[list[_Peak], dict[int, flo
     pooled_cross, pooled_energy = np.zeros(1), np.zeros(1)
     for file in files:
         cross, energy = _block_covariances(file)
-        own.append(_agreement_peak(cross, energy))
+        own.append(_agreement_peak(cross, energy, len(file.movement)))
         pooled_cross, pooled_energy = pooled_cross + cross, pooled_energy + energy
-    shared = _agreement_peak(pooled_cross, pooled_energy)
+    shared = _agreement_peak(pooled_cross, pooled_energy, sum(len(f.movement) for f in files))
     lags = {index: peak.seconds for index, peak in enumerate(own) if peak.clear}
     if shared.clear and 2 * len(lags) < len(files):
         lags = dict.fromkeys(range(len(files)), shared.seconds) | lags
@@ -99,7 +106,7 @@ def _first_guesses(files: Sequence[Signals]) -> tuple[list[_Peak], dict[int, flo
 
 
 def _block_covariances(file: Signals) -> tuple[np.ndarray, np.ndarray]:
-    """At each lag, the sum of each second's sound-movement covariance, and of its squared norm."""
+    """At each lag, the sum of each block's sound-movement covariance, and of its squared norm."""
     sound = _padded(file.sound, len(file.movement))
     cross = np.zeros((len(_LAGS), sound.shape[1], file.movement.shape[1]), np.float32)
     energy = np.zeros(len(_LAGS))
@@ -112,14 +119,15 @@ def _block_covariances(file: Signals) -> tuple[np.ndarray, np.ndarray]:
     return cross, energy
 
 
-def _agreement_peak(cross: np.ndarray, energy: np.ndarray) -> _Peak:
+def _agreement_peak(cross: np.ndarray, energy: np.ndarray, rows: int) -> _Peak:
     """The lag at which a linear map fitted to the other blocks best predicts each block.
 
     For whitened signals that map is their covariance, so refitting and cross-validating it at
     every lag comes down to the products of all pairs of different blocks.
     """
     pairs = np.square(cross).sum((1, 2)) - energy
-    return _peak(pairs / (energy + 0.1 * energy.max() + 1e-12), _CHANCE_AGREEMENT)
+    chance = _CHANCE_AGREEMENT * (1 + _FLUKE_SECONDS * RATE / rows)
+    return _peak(pairs / (energy + 0.1 * energy.max() + 1e-12), chance)
 
 
 def _match_held_out(files: Sequence[Signals], lags: dict[int, float]) -> dict[int, _Peak]:
@@ -131,7 +139,7 @@ def _match_held_out(files: Sequence[Signals], lags: dict[int, float]) -> dict[in
         teachers = [(files[index], lag) for index, lag in lags.items() if index not in held_out]
         if teachers:
             weight = _fit(teachers)
-            peaks |= {index: _match_peak(files[index], weight) for index in held_out}
+            peaks |= {index: _match_peak(files, index, weight) for index in held_out}
     return peaks
 
 
@@ -139,19 +147,28 @@ def _fit(teachers: Sequence[tuple[Signals, float]]) -> np.ndarray:
     """Ridge weights from the sound around a moment to the movement at that moment."""
     stride = 1 + sum(len(file.movement) for file, _ in teachers) // _TEACHING_ROWS
     inputs = [
-        _context(file, np.arange(0, len(file.movement), stride) + round(lag * RATE))
+        _context(_advanced(file.sound, lag), np.arange(0, len(file.movement), stride))
         for file, lag in teachers
     ]
     targets = [file.movement[::stride] for file, _ in teachers]
     return ridge_path(np.concatenate(inputs), np.concatenate(targets)).solve(_PENALTY)[0]
 
 
-def _match_peak(file: Signals, weight: np.ndarray) -> _Peak:
-    """The lag at which predicted and actual movement correlate, in standard errors."""
-    predicted = _context(file, np.arange(-_SCAN, len(file.movement) + _SCAN)) @ weight
-    match = _correlate(predicted, file.movement)
-    variance = _correlate(np.square(predicted), np.square(file.movement))
-    return _peak(match / np.sqrt(4 * (variance + 0.1 * variance.max()) + 1e-12), _CHANCE_MATCH)
+def _match_peak(files: Sequence[Signals], index: int, weight: np.ndarray) -> _Peak:
+    """One file's peak, which has to beat what its neighbours' sound achieves in its place.
+
+    That is far above chance where a speaker repeats a few syllables in a steady rhythm.
+    """
+    nearby = (files[(index + step) % len(files)] for step in range(min(_DECOYS + 1, len(files))))
+    scores, *decoys = (_match(each.sound, files[index].movement, weight) for each in nearby)
+    return _peak(scores, _CHANCE_MATCH, decoy=np.median(np.max(decoys, axis=1)))
+
+
+def _match(sound: np.ndarray, movement: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The correlation of predicted and actual movement at each lag, in rough standard errors."""
+    predicted = _context(sound, np.arange(-_SCAN, len(movement) + _SCAN)) @ weight
+    variance = _ROWS_PER_EVENT * _correlate(np.square(predicted), np.square(movement))
+    return _correlate(predicted, movement) / np.sqrt(variance + 0.1 * variance.max() + 1e-12)
 
 
 def _correlate(longer: np.ndarray, shorter: np.ndarray) -> np.ndarray:
@@ -163,28 +180,37 @@ def _padded(sound: np.ndarray, length: int) -> np.ndarray:
     return np.pad(sound, ((_SCAN, max(length + _SCAN - len(sound), 0)), (0, 0)))
 
 
-def _context(file: Signals, rows: np.ndarray) -> np.ndarray:
+def _advanced(sound: np.ndarray, seconds: float) -> np.ndarray:
+    """The sound played earlier by any fraction of a row."""
+    rows = np.arange(len(sound))
+    return np.transpose([np.interp(rows + seconds * RATE, rows, each, 0, 0) for each in sound.T])
+
+
+def _context(sound: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The sound around each of `rows`, side by side; zero beyond its ends."""
-    sound = np.pad(file.sound, ((1, 1), (0, 0)))
+    sound = np.pad(sound, ((1, 1), (0, 0)))
     return sound.take(rows[:, None] + _TAPS + 1, axis=0, mode="clip").reshape(len(rows), -1)
 
 
-def _peak(scores: np.ndarray, chance: float) -> _Peak:
-    """The best lag, between grid points, and its margin over `chance` and the other peaks."""
+def _peak(scores: np.ndarray, chance: float, decoy: float = 0.0) -> _Peak:
+    """The middle of the highest peak, and its margin over chance and its rivals."""
     inner = scores[1:-1]
     tops = 1 + np.flatnonzero((inner > scores[:-2]) & (inner >= scores[2:]) & (inner > 0))
     if not len(tops):
         return _Peak(0.0, 0.0)
     best = tops[scores[tops].argmax()]
-    before, height, after = scores[best - 1 : best + 2]
-    seconds = _LAGS[best] + (after - before) / (2 * height - before - after) / 2 / RATE
+    height = scores[best]
+    crests = ndimage.label(scores > _CREST * height)[0]
+    seconds = np.average(_LAGS, weights=(scores - _CREST * height) * (crests == crests[best]))
     if abs(seconds) > _REACH_SECONDS + _TOLERANCE_SECONDS:
         return _Peak(0.0, 0.0)
     # A true peak has side lobes a syllable away, and ripples of its own that are no rivals.
     distance = np.abs(_LAGS[tops] - seconds)
     weight = np.where(distance < _SIDE_LOBE_SECONDS, _SIDE_LOBE_WEIGHT, 1)
-    rival = (weight * scores[tops])[distance > _TOLERANCE_SECONDS].max(initial=chance)
-    return _Peak(float(seconds), max(float(1 - rival / height), 0.0))
+    rival = (weight * scores[tops])[distance > _TOLERANCE_SECONDS].max(initial=decoy)
+    # A soft maximum: a peak that only just beats each of the two is a fluke.
+    bar = np.linalg.norm([rival, chance], 4)
+    return _Peak(float(seconds), max(float(1 - bar / height), 0.0))
 
 
 def _natural_lead(offsets: Sequence[float]) -> float:

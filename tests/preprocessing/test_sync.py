@@ -1,0 +1,163 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter1d
+
+from mri_inv.core.recording import Sound
+from mri_inv.core.target import Crop
+from mri_inv.core.time import frame_times, sample_times
+from mri_inv.corpus.audio import read_audio
+from mri_inv.corpus.movie import read_movie
+from mri_inv.corpus.speaker import open_speaker
+from mri_inv.phantom.take import simulate_take
+from mri_inv.preprocessing.brightness import settling_frames
+from mri_inv.preprocessing.crop import automatic_crop
+from mri_inv.preprocessing.sync import Offset, estimate_offsets, summarise
+
+SAMPLE_RATE = 8000
+TONES = np.array([200, 450, 800, 1300, 2000, 3000])
+LEAD = 0.05
+MARGIN = 6
+
+
+def recording(seed, *, late=0.0, seconds=20.0, fps=Fraction(1159, 50), period=None):
+    """Six hidden gestures move twelve channels and, `LEAD + late` later, set six tones' levels."""
+    rng = np.random.default_rng(seed)
+    clock = np.arange(-MARGIN, seconds + MARGIN, 0.01)
+    noise = rng.normal(size=(len(clock), len(TONES)))
+    if period:
+        noise = np.resize(noise[: round(100 * period)], noise.shape)
+    gestures = 4 * gaussian_filter1d(noise, 4, axis=0)
+
+    def at(times):
+        return np.transpose([np.interp(times, clock, each) for each in gestures.T])
+
+    times = frame_times(round(seconds * fps), fps)
+    frames = at(times) @ np.random.default_rng(0).normal(size=(len(TONES), 12))
+    frames += rng.normal(size=frames.shape)
+    instants = sample_times(round(seconds * SAMPLE_RATE), SAMPLE_RATE)
+    tones = np.exp(at(instants - LEAD - late) / 2) * np.sin(2 * np.pi * instants[:, None] * TONES)
+    sound = Sound(tones.sum(1).astype(np.float32) / 50, SAMPLE_RATE)
+    return {"frames": frames, "times": times, "usable": np.ones(len(times), bool), "sound": sound}
+
+
+def estimate(*recordings):
+    return estimate_offsets([summarise(**each) for each in recordings])
+
+
+def delayed(each, seconds):
+    sound = each["sound"]
+    samples = np.roll(sound.samples, round(seconds * sound.sample_rate))
+    return each | {"sound": Sound(samples, sound.sample_rate)}
+
+
+def from_movie(movie, sound, crop):
+    count = len(movie.frames)
+    return {
+        "frames": crop.of(movie.frames),
+        "times": frame_times(count, movie.fps),
+        "usable": np.arange(count) >= settling_frames(movie.frames, movie.fps),
+        "sound": sound,
+    }
+
+
+def real_recordings(corpus, name):
+    speaker = open_speaker(corpus, name)
+    movies = [read_movie(each) for each in speaker.recordings]
+    crop = automatic_crop(movies[0].frames.mean(0), movies[0].frames.std(0), speaker.pixel_mm)
+    return [
+        from_movie(movie, read_audio(each.audio), crop)
+        for movie, each in zip(movies, speaker.recordings, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fps", "late"), [(Fraction(1159, 50), -1.9), (Fraction(65040, 781), 0.2), (Fraction(250), 1.9)]
+)
+def test_a_single_file_shows_its_offset_at_any_rate(fps, late):
+    (found,) = estimate(recording(1, late=late, fps=fps))
+    assert found.seconds == pytest.approx(LEAD + late, abs=0.015)
+    assert found.correction == pytest.approx(late, abs=0.035)
+
+
+def test_corrected_files_keep_the_lead_of_the_clean_one():
+    lates = [0.0, 0.2, -0.2, 1.3]
+    found = estimate(*(recording(seed, late=late) for seed, late in enumerate(lates)))
+    assert found[0].correction == 0
+    assert [each.correction for each in found] == pytest.approx(lates, abs=0.01)
+
+
+@pytest.mark.parametrize("late", [-0.1, 0.06])
+def test_a_natural_lead_is_reported_and_left_alone(late):
+    (found,) = estimate(recording(1, late=late))
+    assert found.seconds == pytest.approx(LEAD + late, abs=0.015)
+    assert found.correction == 0
+
+
+def test_short_files_show_together_what_none_shows_alone():
+    files = [recording(seed, late=-0.6, seconds=3) for seed in range(16)]
+    assert estimate(files[0])[0].seconds is None
+    corrections = [each.correction for each in estimate(*files) if each.seconds is not None]
+    assert len(corrections) >= 12
+    assert corrections == pytest.approx([-0.6] * len(corrections), abs=0.045)
+
+
+def test_another_recordings_sound_is_undetermined():
+    files = [recording(seed) for seed in range(3)]
+    found = estimate(*files[:2], files[2] | {"sound": files[0]["sound"]})
+    assert [each.seconds is None for each in found] == [False, False, True]
+    assert not any(each.correction for each in found)
+
+
+@pytest.mark.parametrize("settings", [{"period": 1.5, "late": 1.0}, {"late": 3.0}])
+def test_an_ambiguous_or_distant_offset_is_undetermined(settings):
+    (found,) = estimate(recording(1, **settings))
+    assert (found.seconds, found.correction) == (None, 0)
+
+
+def test_unusable_rows_are_ignored():
+    each = recording(1, late=0.5)
+    each["usable"][100:200] = False
+    each["frames"][100:200] = np.nan
+    assert estimate(each)[0].seconds == pytest.approx(LEAD + 0.5, abs=0.015)
+
+
+@pytest.mark.filterwarnings("error")
+def test_files_with_nothing_to_match_are_undetermined_and_spoil_no_other():
+    good = recording(1, late=0.5)
+    broken = [
+        good | {"sound": Sound(np.zeros(8000, np.float32), SAMPLE_RATE)},
+        good | {"sound": Sound(np.zeros(0, np.float32), SAMPLE_RATE)},
+        good | {"frames": np.full_like(good["frames"], 3.3)},
+        good | {"usable": ~good["usable"]},
+        good | {key: good[key][:1] for key in ("frames", "times", "usable")},
+    ]
+    first, *rest = estimate(good, *broken)
+    assert first.seconds == pytest.approx(LEAD + 0.5, abs=0.015)
+    assert rest == [estimate(each)[0] for each in broken] == [Offset(None, 0, 0)] * len(broken)
+    assert estimate() == []
+
+
+def test_the_phantom_is_moved_only_when_its_sound_was():
+    take = simulate_take(sentences=3)
+    take.movie.frames[50] = 0
+    clean = from_movie(take.movie, take.sound, Crop(12, 19, 40, 40))
+    (before,), (after,) = estimate(clean), estimate(delayed(clean, -0.7))
+    assert before.correction == 0
+    assert after.seconds - before.seconds == pytest.approx(-0.7, abs=0.02)
+
+
+def test_only_the_late_file_of_lac_is_corrected(real_data):
+    late, clean = estimate(*real_recordings(real_data / "span", "lac"))
+    assert late.seconds - clean.seconds == pytest.approx(0.44, abs=0.03)
+    assert (late.correction, clean.correction) == (pytest.approx(0.44, abs=0.03), 0)
+
+
+@pytest.mark.parametrize(("corpus", "name"), [("span", "s2"), ("usc75", "sub001")])
+def test_repetitive_real_speech_is_moved_only_when_its_sound_was(real_data, corpus, name):
+    (clean,) = real_recordings(real_data / corpus, name)
+    (before,), (after,) = estimate(clean), estimate(delayed(clean, -0.2))
+    assert before.correction == 0
+    assert after.seconds - before.seconds == pytest.approx(-0.2, abs=0.02)
+    assert after.correction == pytest.approx(-0.2, abs=0.06)
