@@ -19,6 +19,7 @@ from mri_inv.core.recording import Sound
 
 _AAC_RATES = (16000, 22050, 24000, 32000, 44100, 48000)
 _ATEMPO_LEAD = 0.016  # seconds of input by which speech that atempo slows right down comes early
+_X264 = {"preset": "ultrafast", "qp": "22"}  # a fixed quantiser spares a third of the work
 _BT601 = 6  # FFmpeg's number for the colour matrix that OpenCV converts with
 _GIF_TICKS = 100  # delays are whole hundredths of a second
 _GIF_SHORTEST = 2  # browsers play a shorter delay as ten
@@ -66,7 +67,7 @@ def _write_mp4(
 ) -> None:
     """H.264 in yuv420p with AAC. The muxer's edit list skips the AAC encoder's priming."""
     with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as container:
-        video = container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "23"})
+        video = container.add_stream("libx264", rate, _X264)
         video.height, video.width = (side + side % 2 for side in shape[:2])
         video.pix_fmt, video.colorspace, video.thread_type = "yuv420p", _BT601, "FRAME"
         tracks = [_encoded(video, _yuv_frames(pictures, rate))]
@@ -96,9 +97,8 @@ def _yuv_frames(pictures: Iterable[np.ndarray], rate: Fraction) -> Iterator[av.V
         if height % 2 or width % 2:
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
             height, width = picture.shape[:2]
-        planes: np.ndarray
         if picture.ndim == 3:
-            planes = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
+            planes = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420), np.uint8)
         else:
             planes = np.full((height * 3 // 2, width), 128, np.uint8)
             cv2.convertScaleAbs(picture, planes[:height], 219 / 255, 16)
@@ -160,7 +160,9 @@ def _write_gif(
 
 
 def _palette_frame(picture: np.ndarray) -> av.VideoFrame:
-    image = Image.fromarray(picture).convert("P", palette=Image.Palette.ADAPTIVE)
+    """Grey pictures share one palette, so that the file holds only what changes between them."""
+    image = Image.fromarray(picture)
+    image = image.convert("P") if picture.ndim == 2 else image.quantize()
     colours = np.array(image.getpalette()).reshape(-1, 3)
     argb = np.full((256, 4), 255, np.uint8)
     argb[: len(colours), 1:] = colours

@@ -15,8 +15,7 @@ from mri_inv.core.target import Crop
 Contours = Callable[[np.ndarray], list[np.ndarray]]
 """From an `(h, w)` frame of the crop to lines of `(N, 2)` x, y in that frame's pixels."""
 
-_WIDE, _NARROW = 476, 336
-_FAST_FPS = 40
+_WIDTH = 376  # of a panel, to the nearest whole enlargement; encoding time grows with the area
 _BAND = 36  # height of the caption under a panel
 _FADE = 3  # pixels outside the crop over which its difference from the mean head dies away
 _GAMMA = 0.7  # lifts the pharynx, which lies far from the coils and is dark
@@ -32,8 +31,6 @@ class Compositor:
     crop: Crop
     simulated: bool = False
     contours: Contours | None = None
-    width: int = _WIDE
-    """Of one panel, to the nearest whole enlargement."""
 
     def picture(
         self, predicted: np.ndarray, actual: np.ndarray | None = None, *, caption: str = ""
@@ -89,7 +86,7 @@ class Compositor:
 
     @cached_property
     def _scale(self) -> int:
-        return max(round(self.width / self.head.shape[1]), 1)
+        return max(round(_WIDTH / self.head.shape[1]), 1)
 
     @cached_property
     def _margins(self) -> tuple[int, int, int, int]:
@@ -134,12 +131,9 @@ def mri_pictures(
 ) -> Iterator[np.ndarray]:
     """`Compositor` pictures of `(T, h, w)` frames, made one at a time.
 
-    Each is captioned with the phone and word that `labels` give for its time. Panels are smaller
-    side by side and at high rates, which keeps encoding quick.
+    Each is captioned with the phone and word that `labels` give for its time.
     """
-    fast = len(times) > 1 and (times[1] - times[0]) * _FAST_FPS < 1
-    width = _NARROW if fast or actual is not None else _WIDE
-    compositor = Compositor(head, crop, simulated, contours, width)
+    compositor = Compositor(head, crop, simulated, contours)
     captions = np.full(len(times), "", object)
     for label in labels:
         if label.phone:

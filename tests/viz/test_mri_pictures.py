@@ -11,7 +11,7 @@ from mri_inv.viz.video import Compositor, mri_pictures
 HEAD = np.tile(np.linspace(5, 90, 68, dtype=np.float32), (68, 1))
 CROP = Crop(16, 20, 40, 30)
 REST = CROP.of(HEAD)
-SCALE, SIDE = 7, 476
+SCALE, SIDE = 6, 408
 
 
 def pictures(frames, **options):
