@@ -12,6 +12,7 @@ from .corpus.speaker import list_speakers as list_speakers
 from .corpus.speaker import open_speaker as open_speaker
 from .features.front_end import FrontEnd as FrontEnd
 from .features.lsp import LspWindow as LspWindow
+from .live.stream import Stream as Stream
 from .models.estimator import Estimator as Estimator
 from .models.estimator import FrameWise as FrameWise
 from .models.estimator import Model as Model
@@ -23,7 +24,9 @@ from .run.check import check as check
 from .run.compare import compare as compare
 from .run.evaluate import evaluate as evaluate
 from .run.fit import fit as fit
+from .run.grid import Grid as Grid
 from .run.prediction import Prediction as Prediction
 from .run.reporting import Evaluation as Evaluation
 from .run.run import Run as Run
 from .run.run import load_run as load_run
+from .run.sweep import sweep as sweep

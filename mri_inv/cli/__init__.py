@@ -24,8 +24,10 @@ for order, command in enumerate(
         recordings.landmarks,
         training.fit,
         training.compare,
+        training.sweep,
         runs.evaluate,
         runs.predict,
+        runs.live,
         training.settings,
         recordings.cache,
     )

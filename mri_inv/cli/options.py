@@ -37,18 +37,14 @@ class Source:
     def speaker(self, name: str) -> "Speaker":
         from mri_inv.corpus.speaker import open_speaker
 
+        return open_speaker(self.corpus, name, kind=self.target, **self.opening())
+
+    def opening(self) -> dict[str, Any]:
         try:
             fps = Fraction(self.fps) if self.fps else None
         except (ValueError, ZeroDivisionError):
             raise SettingsError(f"--fps is {self.fps!r}; give it like 23.18 or 1159/50") from None
-        return open_speaker(
-            self.corpus,
-            name,
-            kind=self.target,
-            fps=fps,
-            pixel_mm=self.pixel_mm,
-            exclude=listed(self.exclude),
-        )
+        return {"fps": fps, "pixel_mm": self.pixel_mm, "exclude": listed(self.exclude)}
 
 
 @Parameter(name="*", group=Group("Repairs", sort_key=2))

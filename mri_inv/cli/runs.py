@@ -8,7 +8,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mri_inv.cli.options import Device, Output, RunFolder
+from mri_inv.cli.options import Device, Output, Page, RunFolder
 from mri_inv.core.errors import RunError, SettingsError
 
 OutFile = Parameter(name=["--out", "-o"])
@@ -104,3 +104,11 @@ def predict(
                 loaded.predict(source), labels=read_labels(labels) if labels else ()
             )
         print(prediction.save(path, **vars(output)))
+
+
+def live(run: RunFolder, /, *, device: Device = "cpu", page: Page = Page()) -> None:
+    """Speak into the microphone, and see the moving MRI or the avatar in the browser."""
+    from mri_inv.live.page import serve_live
+    from mri_inv.run.run import load_run
+
+    serve_live(load_run(run, device=device), port=page.port, open_browser=not page.no_browser)

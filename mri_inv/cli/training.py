@@ -3,7 +3,8 @@
 import json
 from typing import Literal
 
-from mri_inv.cli.options import Name, Repairs, Source, Training, Word, listed
+from mri_inv.cli.options import Name, Repairs, Source, Training, Word, listed, pairs
+from mri_inv.core.errors import RunError
 
 
 def fit(
@@ -50,6 +51,59 @@ def compare(
     folders = [run.folder for run in result.runs.values()]
     print(f"{result.table()}\nRuns: {' '.join(map(str, folders))}")
     print(f"Report: {folders[0].parent / 'report.html'}")
+
+
+def sweep(
+    word: Word | None = None,
+    names: str | None = None,
+    /,
+    *,
+    grid: str | None = None,
+    models: str | None = None,
+    vary: list[str] | None = None,
+    seeds: str | None = None,
+    scheduler: str | None = None,
+    source: Source = Source(),
+    repairs: Repairs = Repairs(),
+    training: Training = Training(),
+) -> None:
+    """Fit a grid of speakers, models, settings and seeds, and end in one table and its plots.
+
+    Args:
+        word: The word `speaker`.
+        names: The speakers, with commas between.
+        grid: A TOML file, or a recipe: li-fig3, li-fig4, wu-fig3 or wu-table6. Flags overrule it.
+        models: With commas between; arch2 by default.
+        vary: KEY=VALUE,VALUE,... such as width=256,512. Repeat it for more.
+        seeds: With commas between, instead of --seed.
+        scheduler: The address of a Dask scheduler to run the cells on.
+    """
+    from mri_inv.run.grid import Grid, read_grid
+    from mri_inv.run.settings import changed, overrule
+    from mri_inv.run.sweep import sweep
+
+    base, arguments = read_grid(grid) if grid else Grid(), training.arguments(repairs)
+    flags = {
+        "speakers": names,
+        "models": models,
+        "seeds": seeds or training.seed,
+        "target": source.target,
+        "vary": {**base.vary, **{key: listed(each) for key, each in pairs(vary or []).items()}},
+        "settings": overrule(base.settings, arguments["settings"]),
+    }
+    result = sweep(
+        source.corpus,
+        changed(base, {name: value for name, value in flags.items() if value}),
+        out=training.out,
+        scheduler=scheduler,
+        device=training.device,
+        **source.opening(),
+    )
+    print(f"{result.table()}\nTable and plots: {result.folder}")
+    if result.failed:
+        raise RunError(
+            f"{len(result.failed)} cells failed; the same command tries only those again"
+        )
 
 
 def settings(model: str = "arch2", /, *, target: Literal["mri", "ema"] = "mri") -> None:

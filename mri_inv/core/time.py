@@ -21,5 +21,5 @@ def seconds_to_frames(seconds: float, fps: Fraction | int) -> int:
 
 
 def times_to_samples(times: np.ndarray, sample_rate: int) -> np.ndarray:
-    """Index of the audio sample nearest to each time."""
-    return np.rint(times * sample_rate).astype(np.int64)
+    """Index of the audio sample nearest to each time. A tie goes up, however it is rounded."""
+    return np.floor(times * sample_rate + 0.500001).astype(np.int64)

@@ -20,6 +20,7 @@ BLOCK_SECONDS = 0.04
 
 _TRANSITION_HZ = 1100
 _ACTIVE_MARGIN_DB = 16
+_CLICK_BLOCKS = 5
 _SPEECH_OVER_FLOOR_DB = 9
 _QUIETEST_SPEECH = 2e-4
 _QUIETEST_STEADY_SOUND = 0.02
@@ -70,7 +71,7 @@ def speech_level(powers: np.ndarray) -> float:
     """
     if not powers.any():
         return _QUIETEST_STEADY_SOUND
-    power = powers.mean()
+    power = np.sort(powers)[-_CLICK_BLOCKS:][0] or powers.max()
     for _ in range(8):
         power = powers[powers > power / 10 ** (_ACTIVE_MARGIN_DB / 10)].mean()
     steady = power < np.percentile(powers, 5) * 10 ** (_SPEECH_OVER_FLOOR_DB / 10)

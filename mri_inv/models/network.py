@@ -102,7 +102,7 @@ def fine_tune(
 
     def error(inputs: torch.Tensor, targets: torch.Tensor) -> float:
         residual = forward(learner.working, inputs).sub_(targets)
-        return float(torch.linalg.vector_norm(residual, dim=1).float().square().mean().sqrt())
+        return float(residual.square_().mean(dtype=torch.float32).sqrt())
 
     def epoch(index: int) -> dict[str, float]:
         pace = tuning.at(index)

@@ -4,7 +4,7 @@ import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -24,6 +24,8 @@ Curves = dict[str, dict[str, list[float]]]
 
 class Checkpoints(Protocol):
     """Somewhere to keep stages. A key is only unique within one dataset."""
+
+    def hold(self, key: str) -> AbstractContextManager[object]: ...
 
     def load(self, key: str) -> State | None: ...
 
@@ -78,6 +80,10 @@ class Job:
         Each epoch has its own seed, so a resumed stage ends exactly as an unbroken one.
         """
         key = _digest(self.seed, stage.name, stage.recipe)
+        with self.checkpoints.hold(key) if self.checkpoints else nullcontext():
+            self._train(key, stage)
+
+    def _train(self, key: str, stage: Stage) -> None:
         curves, best = self._restore(key, stage)
         saved_at = time.monotonic()
         done = len(next(iter(curves.values()), []))

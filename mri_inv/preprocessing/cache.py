@@ -5,11 +5,13 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import platformdirs
+from filelock import FileLock
 
 from mri_inv.core.files import atomic_write
 
@@ -30,16 +32,21 @@ def digest(*parts: object) -> str:
 class Cache:
     """Any number of processes can share one: entries appear whole, and damaged ones are rebuilt."""
 
-    folder: Path = field(default_factory=lambda: default_folder() / "entries")
+    folder: Path = field(default_factory=lambda: default_folder().absolute() / "entries")
 
     def get(self, key: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:
         """What `compute` gives, or gave for the same `key`."""
         name = digest(*key)
-        arrays = self.load(name)
-        if arrays is None:
-            arrays = compute()
-            self.save(name, arrays)
+        with self.hold(name):
+            arrays = self.load(name)
+            if arrays is None:
+                arrays = compute()
+                self.save(name, arrays)
         return arrays
+
+    def hold(self, key: str) -> AbstractContextManager[object]:
+        """Make other processes wait for this entry instead of computing it too."""
+        return FileLock(self._path(key).with_suffix(".lock"))
 
     def load(self, key: str) -> Arrays | None:
         try:

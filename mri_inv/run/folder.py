@@ -30,9 +30,9 @@ class Claim:
         return self.folder / _WORK / "stages"
 
 
-def file_stem(*names: str) -> str:
+def file_stem(*names: object) -> str:
     """Such as `f1-arch2`, with nothing in it that a file system minds."""
-    return re.sub(r"\W+", "-", "-".join(names).lower())
+    return re.sub(r"\W+", "-", "-".join(map(str, names)).lower())
 
 
 def refuse_if_taken(folder: Path, last_file: str) -> None:

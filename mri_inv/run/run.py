@@ -1,9 +1,9 @@
 """A fitted model with all that it needs to predict, without the corpus and on any machine."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -83,8 +83,11 @@ class Run:
                 "noise), so trust the prediction less",
                 name,
             )
-        features = self.model.front_end.features(heard, times)
-        return Prediction(self.portrait, sound, times, lambda: self.pieces(features, times))
+        return Prediction(self.portrait, sound, times, self.hear(heard, times))
+
+    def hear(self, sound: Sound, times: np.ndarray) -> Callable[[], Iterator[np.ndarray]]:
+        """`pieces` of a sound that is already conditioned."""
+        return partial(self.pieces, self.model.front_end.features(sound, times), times)
 
     def pieces(self, features: Features, times: np.ndarray) -> Iterator[np.ndarray]:
         """The `(T, D)` frames at `times`, a piece at a time so that memory stays bounded."""
@@ -100,8 +103,8 @@ class Run:
 
     def save_weights(self) -> None:
         contiguous = {name: np.array(array, order="C") for name, array in self.arrays.items()}
-        with atomic_write(self.folder / WEIGHTS) as partial:
-            partial.write_bytes(safetensors.numpy.save(contiguous))
+        with atomic_write(self.folder / WEIGHTS) as path:
+            path.write_bytes(safetensors.numpy.save(contiguous))
 
     @cached_property
     def _predict(self) -> Predict:

@@ -71,14 +71,11 @@ def configure(
     data: DataSettings, models: Sequence["Model"], settings: Settings
 ) -> tuple[DataSettings, list["Model"]]:
     """Apply `settings` wherever they fit. One that fits nowhere is an error."""
-    paths = [f"data.{path}" for path in describe(data)]
-    paths += [f"{model.name}.{path}" for model in models for path in describe_model(model)]
     chosen = {}
     for key in sorted(settings, key=lambda key: len(_parts(key))):
-        matches = [path for path in paths if _fits(_parts(key), _parts(path))]
-        if not matches:
+        if not (matches := matching(key, models)):
             *_, last = parts = _parts(key)
-            near = {".".join(path.split(".")[-len(parts) :]) for path in paths}
+            near = {".".join(path.split(".")[-len(parts) :]) for path in _paths(models)}
             near = {name for name in near if name.endswith(f".{last}")} or near
             raise SettingsError(f"there is no setting {key!r}; {suggestion(key, sorted(near))}")
         chosen |= dict.fromkeys(matches, settings[key])
@@ -86,6 +83,11 @@ def configure(
         changed(data, _under(chosen, "data")),
         [changed(model, _under(chosen, model.name)) for model in models],
     )
+
+
+def matching(key: str, models: Sequence["Model"]) -> list[str]:
+    """The paths, in the data settings or in `models`, that `key` speaks for."""
+    return [path for path in _paths(models) if _fits(_parts(key), _parts(path))]
 
 
 def changed(values: Values, settings: Settings) -> Values:
@@ -105,6 +107,11 @@ def suggestion(name: str, names: Collection[str]) -> str:
     if close := difflib.get_close_matches(name.lower(), names, n=2):
         return f"did you mean {' or '.join(close)}?"
     return f"choose from {', '.join(names)}" if len(names) < 15 else "`mri-inv settings` lists them"
+
+
+def _paths(models: Sequence["Model"]) -> list[str]:
+    paths = [f"data.{path}" for path in describe(DataSettings())]
+    return paths + [f"{model.name}.{path}" for model in models for path in describe_model(model)]
 
 
 def _converted(name: str, value: object, hint: Any) -> Any:

@@ -1,0 +1,123 @@
+"""A sweep's one table and its plots. Every choice in them is made on validation data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev
+
+import numpy as np
+
+from mri_inv.run.grid import Cell
+from mri_inv.viz.tables import Table, save_table
+from mri_inv.viz.terminal import as_text
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One cell's headline errors, or why it failed."""
+
+    cell: Cell
+    error: str | None = None
+    run: str = ""
+    """Its folder's name under `cells/`."""
+    simulated: bool = False
+    unit: str = ""
+    validation: float = np.nan
+    test: float | None = None
+    curve: tuple[float, ...] = ()
+    """The validation loss after each epoch of the last stage."""
+
+    @property
+    def label(self) -> str:
+        return f"{_name(self.cell)}, seed {self.cell.seed}"
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Get one from `sweep`."""
+
+    folder: Path
+    outcomes: Sequence[Outcome]
+
+    @property
+    def failed(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.error]
+
+    def table(self) -> str:
+        return as_text(self._table())
+
+    def write(self) -> None:
+        """Write `results.csv` and `.tex`, and the plots `errors` and `curves` as PNG and PDF."""
+        from mri_inv.viz.figures import save_figure, sweep_figure
+
+        save_table(self._table(), self.folder / "results", simulated=self._simulated)
+        errors: dict[str, tuple[list[str], list[float]]] = {}
+        curves = {}
+        for seeds in self._rows():
+            cell = seeds[0].cell
+            x, y = errors.setdefault(_name(cell, skip=1) if cell.values else cell.speaker, ([], []))
+            x.append(str(cell.values[0][1]) if cell.values else cell.model)
+            y.append(_validation(seeds))
+            if curve := seeds[0].curve:
+                curves[_name(cell)] = (range(1, len(curve) + 1), curve)
+        axis = next((o.cell.values[0][0] for o in self.outcomes if o.cell.values), "model")
+        for stem, series, x_label, y_label in (
+            ("errors", errors, axis, f"Validation RMSE ({self._unit})"),
+            ("curves", curves, "Epoch", "Validation loss"),
+        ):
+            if series:
+                save_figure(
+                    sweep_figure(series, x_label, y_label, self._simulated), self.folder / stem
+                )
+
+    @property
+    def _simulated(self) -> bool:
+        return any(outcome.simulated for outcome in self.outcomes)
+
+    @property
+    def _unit(self) -> str:
+        return max(outcome.unit for outcome in self.outcomes)
+
+    def _rows(self) -> list[list[Outcome]]:
+        """The finished cells, grouped over seeds."""
+        rows: dict[str, list[Outcome]] = {}
+        for outcome in self.outcomes:
+            if not outcome.error:
+                rows.setdefault(_name(outcome.cell), []).append(outcome)
+        return list(rows.values())
+
+    def _table(self) -> Table:
+        rows = self._rows()
+        keys = list({key: None for outcome in self.outcomes for key, _ in outcome.cell.values})
+        best: dict[tuple[str, str], list[Outcome]] = {}
+        for seeds in sorted(rows, key=_validation):
+            best.setdefault((seeds[0].cell.speaker, seeds[0].cell.model), seeds)
+        cells = []
+        for seeds in rows:
+            cell = seeds[0].cell
+            epochs = [np.argmin(each.curve) + 1 for each in seeds if each.curve]
+            cells.append(
+                [cell.speaker, cell.model, *(str(dict(cell.values).get(key, "")) for key in keys)]
+                + [str(len(seeds)), f"{fmean(epochs):.0f}" if epochs else ""]
+                + _mean_and_spread([each.validation for each in seeds])
+                + _mean_and_spread([each.test for each in seeds if each.test is not None])
+                + ["yes" if best[cell.speaker, cell.model] is seeds else "", seeds[0].run]
+            )
+        header = ["Speaker", "Model", *keys, "Seeds", "Best epoch", "Validation", "SD", "Test"]
+        notes = ["Each speaker's and model's row with the lowest validation error is chosen."]
+        notes += [f"Failed: {outcome.label}: {outcome.error}" for outcome in self.failed]
+        title = f"Mean RMSE in {self._unit}" + (", simulated" if self._simulated else "")
+        return Table(title, [*header, "Test SD", "Chosen", "Run"], cells, notes, 2 + len(keys))
+
+
+def _name(cell: Cell, skip: int = 0) -> str:
+    values = (f"{key} {value}" for key, value in cell.values[skip:])
+    return ", ".join([f"{cell.speaker} {cell.model}", *values])
+
+
+def _validation(seeds: Sequence[Outcome]) -> float:
+    return fmean(each.validation for each in seeds)
+
+
+def _mean_and_spread(values: Sequence[float]) -> list[str]:
+    return [f"{fmean(values):.3f}" if values else "", f"{stdev(values):.3f}" if values[1:] else ""]
