@@ -69,7 +69,9 @@ def lining(colour: ArrayLike) -> Mesh:
     for rows, below in ((upper, False), (lower, True)):
         skin = with_face_motion(sheet(grid[rows][:, columns], colour, (-80, 0, 0)), below)
         x, y, z = skin.points.T
-        points = stack(x - ramp(x, -60, 0) * (0.5 + 6 * ramp(z, 24, 8)), y, 0.97 * z)
+        behind_lips = ramp(x, -60, 0) * (0.5 + 6 * ramp(z, 24, 8))
+        behind_throat = 6 * ramp(y, -30, -44) * ramp(x, -90, -55)
+        points = stack(x - behind_lips - behind_throat, y, 0.97 * z)
         halves.append(replace(skin, points=points, triangles=skin.triangles[:, ::-1]))
     return join(halves)
 

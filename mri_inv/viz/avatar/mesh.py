@@ -38,7 +38,7 @@ class Mesh:
 
     def around(self, vertices: np.ndarray) -> np.ndarray:
         """A mask of the triangles that use any of `vertices`."""
-        return np.isin(self.triangles, vertices).any(axis=1)
+        return np.isin(self.triangles, vertices).sum(axis=1) > 0
 
     def changing(self) -> np.ndarray:
         """A mask of the triangles that a pose can move."""

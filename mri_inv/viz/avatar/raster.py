@@ -5,7 +5,6 @@ from math import ceil
 import numba
 import numpy as np
 
-
 _TINY = np.float32(1e-6)
 _compiled = numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
 
@@ -42,8 +41,8 @@ def paint(
 ) -> None:
     """Paint triangles wherever they are nearer than `depth`, blending their corners' colours.
 
-    `vertices` holds float32 column, row, nearness, red, green and blue. `pixels` is uint32, with red in
-    the lowest byte. Triangles that face away are skipped.
+    `vertices` holds float32 column, row, nearness, red, green and blue. `pixels` is uint32, with
+    red in the lowest byte. Triangles that face away are skipped.
     """
     height, width = depth.shape
     per_x, per_y = np.empty(6, np.float32), np.empty(6, np.float32)

@@ -34,7 +34,7 @@ def avatar_pictures(
     footer = _footer("  |  ".join(filter(None, words)), sum(_WIDTHS[name] for name in names))
     for frame in frames:
         pose = rig.pose(frame)
-        yield np.vstack([np.hstack([panel.picture(pose) for panel in panels]), footer])
+        yield cv2.vconcat([cv2.hconcat([panel.picture(pose) for panel in panels]), footer])
 
 
 class _Panel:
@@ -47,7 +47,7 @@ class _Panel:
         turn = np.array([(-sin, 0, -cos), (0, 1, 0), (cos, 0, -sin)])
         self._lights = np.array([(direction @ turn, colour) for direction, colour in scene.LIGHTS])
         self._project = turn.T * [1, -1, 1] * _SAMPLES * _HEIGHT / view.span
-        middle = np.array([width, _HEIGHT, 0]) * _SAMPLES / 2
+        middle = (np.array([width, _HEIGHT, 0]) * _SAMPLES - 1) / 2
         self._offset = middle - (*view.centre, 0) @ self._project
 
         moving = mesh.changing()

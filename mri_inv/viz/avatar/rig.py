@@ -26,8 +26,8 @@ _LIP_SQUEEZE = 1.0
 """The mm that lip coils still approach each other after the lips have met."""
 _JAW_SHARES = {_JAW: 1.0, _LL: 0.6, _T1: 0.4, _T2: 0.3, _T3: 0.25}
 """The share of a coil's height that is put down to the jaw, best witness first."""
-_CLEARANCE = 0.35
-"""The mm kept between the tongue's points and a wall, so that the edges between them clear it."""
+_CLEARANCE = 0.2
+"""The mm kept between the tongue and a wall that it touches."""
 
 _TIP = int(TONGUE[:, 0].argmax())
 _ROOT = int(TONGUE[:, 0].argmin())
@@ -189,21 +189,35 @@ def _lift(shifts: np.ndarray, coil: int, point: int) -> float:
 
 
 def _confine(tongue: np.ndarray, jaw: float, velum: float) -> np.ndarray:
-    """Draw each point of the tongue towards its centre until it is clear of every wall."""
-    upper = anatomy.roof(velum)
-    lower = anatomy.JAW_WALL + jaw * anatomy.jaw_shift(anatomy.JAW_WALL)
-    back = anatomy.PHARYNX[anatomy.PHARYNX[:, 1] < upper[-1, 1] - 12]
-    angle, radius = _polar(tongue)
-    limit = np.full(len(tongue), np.inf)
-    for wall in (np.vstack([upper, back]), np.vstack([lower, lower[-1] + (6, 5)])):
-        angles, radii = _polar(wall)
-        order = angles.argsort()
-        wall_radius = np.interp(angle, angles[order], radii[order], left=np.inf, right=np.inf)
-        limit = np.minimum(limit, wall_radius - _CLEARANCE)
-    return TONGUE_CENTRE + (tongue - TONGUE_CENTRE) * np.minimum(1, limit / radius)[:, None]
+    """Draw the tongue's outline towards its centre wherever it would cross a wall."""
+    roof = anatomy.roof(velum)
+    back = anatomy.PHARYNX[anatomy.PHARYNX[:, 1] < roof[-1, 1] - 12]
+    floor = anatomy.JAW_WALL + jaw * anatomy.jaw_shift(anatomy.JAW_WALL)
+    # The floor goes on past the lower incisors, so that the tip can slide over them.
+    for wall in (np.vstack([floor, np.add(floor[-1], (6, 5))]), np.vstack([roof, back])):
+        tongue = TONGUE_CENTRE + _within(tongue - TONGUE_CENTRE, wall - TONGUE_CENTRE)
+    return tongue
+
+
+def _within(outline: np.ndarray, wall: np.ndarray) -> np.ndarray:
+    """Shrink a closed outline towards the origin until neither points nor edges cross `wall`."""
+    angles, radii = _polar(wall)
+    order = angles.argsort()
+    angle, radius = _polar(outline)
+    limit = np.interp(angle, angles[order], radii[order] - _CLEARANCE, left=np.inf, right=np.inf)
+    outline = outline * np.minimum(1, limit / radius)[:, None]
+
+    # A corner of the wall, a * start + b * end, pokes through an edge if a, b >= 0 and a + b < 1.
+    corners = (wall * (1 - _CLEARANCE / radii)[:, None]).T
+    end = np.roll(outline, -1, axis=0)
+    across_start, across_end = outline[:, ::-1] * (-1, 1), end[:, ::-1] * (1, -1)
+    area = (across_start * end).sum(axis=1, keepdims=True) + 1e-12
+    a, b = across_end @ corners / area, across_start @ corners / area
+    scale = np.where((a >= 0) & (b >= 0), a + b, 1).min(axis=1, initial=1)
+    return outline * np.minimum(scale, np.roll(scale, 1))[:, None]
 
 
 def _polar(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Angles from straight up, growing backwards, and distances from the tongue's centre."""
-    x, y = (points - TONGUE_CENTRE).T
+    """Angles from straight up, growing backwards, and distances from the origin."""
+    x, y = points.T
     return np.arctan2(-x, y), np.hypot(x, y)
