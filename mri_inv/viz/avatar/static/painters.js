@@ -55,7 +55,7 @@ export class GpuPainter {
     gl.enable(gl.DEPTH_TEST);
     // Anti-aliasing would let triangles seen edge-on shine through the cut.
     gl.enable(gl.POLYGON_OFFSET_FILL);
-    gl.polygonOffset(0.5, 0);
+    gl.polygonOffset(1.5, 0);
   }
 
   begin() {
