@@ -132,6 +132,8 @@ def _follow_surface(motion: np.ndarray, arch: _Arch) -> np.ndarray:
 
 def _find_lips(mean: np.ndarray, motion: np.ndarray, arch: _Arch) -> np.ndarray:
     """The moving gap before the arch with tissue above and below it, and open air ahead."""
+    if arch.centre[0] < 1.3 * arch.radius:  # the crop cuts them off, and teeth would pass for them
+        return arch.centre + arch.radius * np.array([-1.45, -0.6])
     points = arch.grid((-2.2, -1.05), (-1.1, 0.4))
     above, below, ahead = (
         _sample(blurred(mean, arch.radius / 15), points + arch.radius * np.array(step))

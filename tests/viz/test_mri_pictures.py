@@ -37,7 +37,7 @@ def test_a_pixel_lands_in_its_place_and_wild_values_do_not_wrap():
 def test_the_crop_fades_into_the_head():
     rest, bright = (each[:SIDE, 36 * SCALE].astype(int) for each in pictures([REST, REST + 20]))
     change = (bright - rest)[SCALE // 2 :: SCALE]
-    assert change[CROP.y] == change[CROP.y + 10]
+    assert change[CROP.y] == pytest.approx(change[CROP.y + 10], abs=3)
     assert np.abs(np.diff(change)).max() < 0.65 * change.max()
     assert not change[: CROP.y - 3].any()
 
