@@ -1,0 +1,1 @@
+"""Models with wide acoustic context: `sequence`, its causal form, and `pretrained`."""

@@ -1,0 +1,90 @@
+"""Closed-form regression on a window of inputs: linear, or through a Gaussian kernel."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+
+from mri_inv.core.errors import SettingsError, require_positive
+from mri_inv.features.mel import FRAME_RATE
+from mri_inv.models.temporal.tape import Tape
+
+Weights = dict[str, torch.Tensor]
+
+_MOST_ROWS = 50_000
+_BLOCK = 4096
+_RESIDUAL_SECONDS = 0.11
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Ridge regression that expects its residuals to change slowly, as articulators do."""
+
+    lags: tuple[int, ...] = (-2, 0, 2)
+    """The rows that it reads, from the present one. Negative ones are past."""
+    fading: float = 8.0
+    """A lag of this many rows counts 1/e as much as the present."""
+    whitening: float = 0.0
+    """Inputs keep their relative sizes at 0, and count alike at 1."""
+    landmarks: int = 1500
+    """Training windows that carry the kernel (Nystrom's method); 0 makes it linear."""
+    penalties: tuple[float, ...] = (0.03, 0.1, 0.3)
+    """The one with the lowest validation error is used."""
+
+    def __post_init__(self) -> None:
+        require_positive(self, "fading")
+        require_positive(self, "whitening", "landmarks", or_zero=True)
+        if not self.lags or not self.penalties or min(self.penalties) <= 0:
+            raise SettingsError("give at least one lag and one penalty, all penalties above zero")
+
+    def fit(self, tape: Tape, penalties: tuple[float, ...]) -> list[Weights]:
+        """A solution for each penalty. It draws its landmarks from torch's generator."""
+        stride = max(2, math.ceil(int(tape.mask.sum()) / _MOST_ROWS))
+        rows = tape.mask.nonzero()[::stride, 0]
+        chosen = rows[torch.randperm(len(rows))[: self.landmarks]]
+        deviation = tape.x[rows].square().mean(0).sqrt() + 1e-3
+        scale = deviation**-self.whitening / (deviation ** (1 - self.whitening)).norm()
+        landmarks = torch.nn.functional.normalize(self._windows(tape.x, chosen, scale))
+        fixed = {"scale": scale, "landmarks": landmarks}
+        memory = math.exp(-stride / FRAME_RATE / _RESIDUAL_SECONDS)
+
+        gram = cross = total = torch.zeros((), dtype=torch.float64)
+        centre = self._basis(tape.x, rows[:: len(rows) // 500 + 1], fixed).mean(0)
+        for block in rows.split(_BLOCK):
+            basis = self._basis(tape.x, block, fixed) - centre
+            total = total + basis.sum(0)
+            # Taking off what the row before explains makes the residuals nearly independent.
+            x, y = (each[1:] - memory * each[:-1] for each in (basis, tape.y[block]))
+            gram, cross = gram + (x.T @ x).double(), cross + (x.T @ y).double()
+
+        prior = torch.eye(len(gram), dtype=torch.float64, device=gram.device)
+        if self.landmarks:
+            prior = 1e-3 * prior + torch.exp(landmarks @ landmarks.T - 1)
+        # Altered copies repeat the targets, so they must not weaken the prior.
+        prior *= len(tape.x) / tape.plain
+        solutions = []
+        for penalty in penalties:
+            weight = torch.linalg.solve(gram + penalty * prior, cross).float()
+            bias = tape.y[rows].mean(0) - (centre + total.float() / len(rows)) @ weight
+            solutions.append(fixed | {"weight": weight, "bias": bias})
+        return solutions
+
+    def predict(self, weights: Weights, x: torch.Tensor) -> torch.Tensor:
+        """`(N, K)` codes for the `(N, F)` inputs of one stretch."""
+        blocks = torch.arange(len(x), device=x.device).split(_BLOCK)
+        codes = [self._basis(x, rows, weights) @ weights["weight"] for rows in blocks]
+        return torch.cat(codes) + weights["bias"]
+
+    def _basis(self, x: torch.Tensor, rows: torch.Tensor, weights: Weights) -> torch.Tensor:
+        windows = self._windows(x, rows, weights["scale"])
+        if not self.landmarks:
+            return windows
+        return torch.exp(torch.nn.functional.normalize(windows) @ weights["landmarks"].T - 1)
+
+    def _windows(self, x: torch.Tensor, rows: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
+        """The inputs around each of `rows`, side by side, of length 1 on average."""
+        lags = torch.tensor(self.lags, device=x.device)
+        shares = torch.softmax(-lags.abs() / self.fading, 0)
+        return (
+            x[(rows[:, None] + lags).clamp(0, len(x) - 1)] * shares.sqrt().outer(scale)
+        ).flatten(1)

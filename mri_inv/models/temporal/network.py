@@ -1,0 +1,146 @@
+"""A residual network of dilated convolutions over time, and its training."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+
+from mri_inv.core.errors import SettingsError, require_positive
+from mri_inv.models.hardware import product_dtype
+from mri_inv.models.temporal.tape import Tape
+from mri_inv.models.training import Job, Stage
+
+_WINDOW = 128
+_STEPS_PER_EPOCH = 50
+_PLAIN_SHARE = 0.3
+_WARM_UP = 0.1
+
+
+@dataclass(frozen=True)
+class Convolutions:
+    """A network's shape and schedule for a minute of audio. Both grow with more audio."""
+
+    width: int = 96
+    dilations: tuple[int, ...] = (1, 2, 4, 8, 16)
+    causal: bool = False
+    dropout: float = 0.1
+    input_dropout: float = 0.0
+    steps: int = 400
+    batch: int = 8
+    """Windows of 2.56 s in each step."""
+    rate: float = 4e-3
+    weight_decay: float = 0.1
+    stretch: float = 0.2
+    """Windows are played faster or slower by up to about this fraction."""
+    mixup: float = 0.5
+    """Pairs of windows are mixed in shares drawn from Beta(mixup, mixup)."""
+
+    def __post_init__(self) -> None:
+        require_positive(self, "width", "steps", "batch", "rate", "mixup")
+        require_positive(self, "weight_decay", "stretch", or_zero=True)
+        if not self.dilations or min(self.dilations) < 1:
+            raise SettingsError("dilations must hold at least one number, and none below 1")
+        if not (0 <= self.dropout < 1 and 0 <= self.input_dropout < 1):
+            raise SettingsError("dropout must be at least 0 and below 1")
+
+    @property
+    def rows(self) -> tuple[int, int]:
+        """How many rows before and after its own an output reads."""
+        span = sum(self.dilations)
+        return (2 * span, 0) if self.causal else (span, span)
+
+    def fit(self, tape: Tape, job: Job, name: str, recipe: object) -> "Network":
+        """Train by AdamW, at a rate that rises and then falls evenly to zero."""
+        growth = min(max(tape.seconds / 60, 1), 40) ** 0.5
+        epochs = math.ceil(self.steps * growth / _STEPS_PER_EPOCH)
+        with job.seeded(name):
+            network = Network(self, tape.x.shape[1], self.width, tape.y.shape[1]).to(job.device)
+        optimiser, tensors = _adam(network, self.weight_decay)
+        dtype = product_dtype(job.device)
+
+        def epoch(index: int) -> dict[str, float]:
+            losses = []
+            for step in range(_STEPS_PER_EPOCH):
+                done = (index + (step + 0.5) / _STEPS_PER_EPOCH) / epochs
+                pace = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+                optimiser.param_groups[0]["lr"] = self.rate * pace
+                x, y, mask = self._batch(tape)
+                with torch.autocast(x.device.type, dtype, enabled=dtype != torch.float32):
+                    loss = ((network(x) - y).square().mean(2) * mask).mean()
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+                losses.append(loss.detach())
+            return {"train": float(torch.stack(losses).mean())}
+
+        job.run(Stage(name, recipe, tensors, epoch, epochs))
+        return network.eval()
+
+    def _batch(self, tape: Tape) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Random windows at random speeds, mixed in pairs."""
+        shape, device = (2, self.batch, 1), tape.x.device
+        length = torch.where(torch.rand(shape) < _PLAIN_SHARE, tape.plain, len(tape.x))
+        speed = torch.exp(self.stretch * (2 * torch.rand(shape) - 1))
+        offsets = torch.rand(shape) + speed * torch.arange(_WINDOW)
+        rows = (torch.randint(2**40, shape) + offsets.long()) % length
+        rows, after = rows.to(device), ((rows + 1) % length).to(device)
+        between = offsets.frac()[..., None].to(device)
+        share = torch.distributions.Beta(self.mixup, self.mixup).sample((self.batch, 1, 1))
+        pairs = (torch.lerp(each[rows], each[after], between) for each in (tape.x, tape.y))
+        x, y = (torch.lerp(first, second, share.to(device)) for first, second in pairs)
+        return x, y, (tape.mask[rows] & tape.mask[after]).all(0)
+
+
+class Network(nn.Module):
+    """From `(B, N, F)` inputs to `(B, N, K)` codes."""
+
+    def __init__(self, settings: Convolutions, inputs: int, width: int, outputs: int) -> None:
+        super().__init__()
+        self.settings = settings
+        self.first = nn.Linear(inputs, width)
+        self.blocks = nn.ModuleList(nn.Linear(3 * width, width) for _ in settings.dilations)
+        self.last = nn.Linear(width, outputs)
+        nn.init.zeros_(self.last.weight)
+
+    @classmethod
+    def restore(cls, settings: Convolutions, weights: dict[str, torch.Tensor]) -> "Network":
+        """A trained network, ready to predict on the device of its `weights`."""
+        width, inputs = weights["first.weight"].shape
+        network = cls(settings, inputs, width, len(weights["last.bias"]))
+        network.load_state_dict(weights, assign=True)
+        return network.eval()
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        hidden, count = self.first(self._drop(x, self.settings.input_dropout)), x.shape[1]
+        for gap, block in zip(self.settings.dilations, self.blocks, strict=True):
+            ahead = 0 if self.settings.causal else gap
+            padded = nn.functional.pad(self._normed(hidden), (0, 0, 2 * gap - ahead, ahead))
+            # On a CPU, a product with three shifted copies is faster than torch's convolution.
+            taps = torch.cat([padded[:, tap * gap :][:, :count] for tap in range(3)], 2)
+            hidden = hidden + block(taps).relu()
+        return self.last(self._normed(hidden))
+
+    def _normed(self, hidden: torch.Tensor) -> torch.Tensor:
+        return self._drop(nn.functional.layer_norm(hidden, hidden.shape[2:]), self.settings.dropout)
+
+    def _drop(self, x: torch.Tensor, share: float) -> torch.Tensor:
+        """Drop channels for a whole window: neighbouring rows would fill in for single values."""
+        if not (self.training and share):
+            return x
+        return x * nn.functional.dropout(torch.ones_like(x[:, :1]), share)
+
+
+def _adam(network: Network, decay: float) -> tuple[torch.optim.AdamW, dict[str, torch.Tensor]]:
+    """An optimiser whose memory exists from the start, and all that a checkpoint has to hold."""
+    optimiser = torch.optim.AdamW(
+        network.parameters(), lr=0, betas=(0.9, 0.98), weight_decay=decay, fused=True
+    )
+    for parameter in network.parameters():
+        parameter.grad = torch.zeros_like(parameter)
+    optimiser.step()
+    tensors: dict[str, torch.Tensor] = {}
+    for name, parameter in network.named_parameters():
+        tensors[name] = parameter
+        tensors |= {f"{name}.{key}": value for key, value in optimiser.state[parameter].items()}
+    return optimiser, tensors
