@@ -99,7 +99,7 @@ def planted_row(
     groups: Sequence[Sequence[Clip]], share: float, same: bool, rng: np.random.Generator
 ) -> str:
     """Delay `share` of each group's files, and compare every estimate with that before."""
-    errors, files, found, missed, false = [], 0, 0, 0, 0
+    errors, files, wrong = [], 0, 0
     for clips in groups:
         before = offsets(clips)
         # A file that was undetermined before is measured from the others' median, or from 0.
@@ -113,15 +113,13 @@ def planted_row(
             files += len(clips)
             for old, new, shift in zip(before, after, shifts, strict=True):
                 if new.seconds is not None:
-                    found += 1
                     errors.append(
                         new.seconds - shift - (typical if old.seconds is None else old.seconds)
                     )
-                    off = abs(shift + old.correction)
-                    missed += off >= 0.2 and not new.correction
-                    false += off == 0 and new.correction != 0
+                    moved = new.correction != 0
+                    wrong += moved and (abs(errors[-1]) > 0.1 or shift == old.correction == 0)
     worst = f"{1000 * np.abs(errors).max():.0f}" if errors else "-"
-    return f"{found} of {files} | {worst} | {missed} | {false}"
+    return f"{len(errors)} of {files} | {worst} | {wrong}"
 
 
 def foreign_row(clips: Sequence[Clip]) -> str:
@@ -152,8 +150,8 @@ def main() -> None:
         corrections = [each.correction for each in found if each.correction] or "none"
         print(f"| {name} | {span} | {min(each.confidence for each in found)} | {corrections} |")
 
-    print("\n| Speaker | Files off | Determined | Worst error (ms) | Left off | Clean but moved |")
-    print("|---|---|---|---|---|---|")
+    print("\n| Speaker | Files off | Determined | Worst error (ms) | Wrongly moved |")
+    print("|---|---|---|---|---|")
     for name, clips in speakers.items():
         cases = {"each file alone": ([[each] for each in clips[:8]], 1.0, False)}
         if len(clips) > 1:
@@ -170,8 +168,8 @@ def main() -> None:
 
     print("\n| Another file's sound | Trials | Corrected |\n|---|---|---|")
     for name, clips in speakers.items():
-        for seconds in (4, 12):
-            print(f"| {name}, {seconds} s | {foreign_row(pieces(clips[:6], seconds))} |")
+        for length in (4, 12):
+            print(f"| {name}, {length} s | {foreign_row(pieces(clips[:6], length))} |")
 
 
 if __name__ == "__main__":

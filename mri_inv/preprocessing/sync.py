@@ -5,7 +5,7 @@ sound. Each file is then matched against a prediction that was fitted without it
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -26,7 +26,9 @@ _FOLDS = 4
 _TEACHING_ROWS = 300 * RATE
 _PENALTY = 1000.0
 
-_CLEAR = 0.33
+# What chance reaches was measured with the sound of other recordings, real and simulated.
+_CLEAR = 1.5
+_SAME_SECONDS = 0.04
 _CREST = 0.7
 _CHANCE_AGREEMENT = 0.7
 _FLUKE_SECONDS = 2.0
@@ -39,6 +41,7 @@ _SIDE_LOBE_WEIGHT = 0.75
 _NATURAL_LEADS = (-0.06, 0.12)
 _USUAL_LEAD = 0.03
 _TOLERANCE_SECONDS = 0.12
+"""Lags closer than this count as one: neither rivals nor cause for a correction."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,15 @@ class Offset:
 @dataclass(frozen=True)
 class _Peak:
     seconds: float
-    confidence: float
+    strength: float
+    """Its height over that of chance and its rivals."""
 
     @property
     def clear(self) -> bool:
-        return self.confidence >= _CLEAR
+        return self.strength >= _CLEAR
+
+
+_NO_PEAK = _Peak(np.nan, 0.0)
 
 
 def estimate_offsets(summaries: Sequence[Summary]) -> list[Offset]:
@@ -68,10 +75,14 @@ def estimate_offsets(summaries: Sequence[Summary]) -> list[Offset]:
     if not summaries:
         return []
     files = shared_signals(summaries)
-    own, lags = _first_guesses(files)
+    own, shared = _scan(files)
+    lags = {index: peak.seconds for index, peak in enumerate(own) if peak.clear}
+    if shared.clear and 2 * len(lags) < len(files):
+        lags = dict.fromkeys(range(len(files)), shared.seconds) | lags
     for _ in range(2):
         matched = _match_held_out(files, lags)
         lags |= {i: _revised(lags.get(i), peak) for i, peak in matched.items() if peak.clear}
+    matched = _backed_by(shared, matched)
     peaks = [
         matched[index] if index in matched and matched[index].clear else peak
         for index, peak in enumerate(own)
@@ -87,22 +98,26 @@ def _revised(lag: float | None, peak: _Peak) -> float:
     return (peak.seconds + lag) / 2
 
 
-def _first_guesses(files: Sequence[Signals]) -> tuple[list[_Peak], dict[int, float]]:
-    """Each file's own peak, and the lags of the files that can teach, by index.
+def _backed_by(shared: _Peak, peaks: dict[int, _Peak]) -> dict[int, _Peak]:
+    """Where most files peak at the shared lag, one that just beats chance there is clear too."""
+    near = [i for i, peak in peaks.items() if abs(peak.seconds - shared.seconds) < _SAME_SECONDS]
+    if not shared.clear or 2 * len(near) <= len(peaks):
+        return peaks
+    return peaks | {
+        i: replace(peaks[i], strength=_CLEAR) for i in near if 1 < peaks[i].strength < _CLEAR
+    }
 
-    Files too short to tell alone are pooled, which shows an offset that many of them share.
-    """
+
+def _scan(files: Sequence[Signals]) -> tuple[list[_Peak], _Peak]:
+    """Each file's own peak, and that of all together, which shows an offset that many share."""
     own = []
     pooled_cross, pooled_energy = np.zeros(1), np.zeros(1)
     for file in files:
         cross, energy = _block_covariances(file)
         own.append(_agreement_peak(cross, energy, len(file.movement)))
         pooled_cross, pooled_energy = pooled_cross + cross, pooled_energy + energy
-    shared = _agreement_peak(pooled_cross, pooled_energy, sum(len(f.movement) for f in files))
-    lags = {index: peak.seconds for index, peak in enumerate(own) if peak.clear}
-    if shared.clear and 2 * len(lags) < len(files):
-        lags = dict.fromkeys(range(len(files)), shared.seconds) | lags
-    return own, lags
+    rows = sum(len(file.movement) for file in files)
+    return own, _agreement_peak(pooled_cross, pooled_energy, rows)
 
 
 def _block_covariances(file: Signals) -> tuple[np.ndarray, np.ndarray]:
@@ -133,7 +148,7 @@ def _agreement_peak(cross: np.ndarray, energy: np.ndarray, rows: int) -> _Peak:
 def _match_held_out(files: Sequence[Signals], lags: dict[int, float]) -> dict[int, _Peak]:
     """Each file's peak against a prediction that the files in other folds have taught."""
     order = [*lags, *(index for index in range(len(files)) if index not in lags)]
-    peaks = {}
+    peaks: dict[int, _Peak] = {}
     for fold in range(min(_FOLDS, len(files))):
         held_out = set(order[fold::_FOLDS])
         teachers = [(files[index], lag) for index, lag in lags.items() if index not in held_out]
@@ -197,20 +212,20 @@ def _peak(scores: np.ndarray, chance: float, decoy: float = 0.0) -> _Peak:
     inner = scores[1:-1]
     tops = 1 + np.flatnonzero((inner > scores[:-2]) & (inner >= scores[2:]) & (inner > 0))
     if not len(tops):
-        return _Peak(0.0, 0.0)
+        return _NO_PEAK
     best = tops[scores[tops].argmax()]
     height = scores[best]
     crests = ndimage.label(scores > _CREST * height)[0]
     seconds = np.average(_LAGS, weights=(scores - _CREST * height) * (crests == crests[best]))
     if abs(seconds) > _REACH_SECONDS + _TOLERANCE_SECONDS:
-        return _Peak(0.0, 0.0)
+        return _NO_PEAK
     # A true peak has side lobes a syllable away, and ripples of its own that are no rivals.
     distance = np.abs(_LAGS[tops] - seconds)
     weight = np.where(distance < _SIDE_LOBE_SECONDS, _SIDE_LOBE_WEIGHT, 1)
     rival = (weight * scores[tops])[distance > _TOLERANCE_SECONDS].max(initial=decoy)
     # A soft maximum: a peak that only just beats each of the two is a fluke.
     bar = np.linalg.norm([rival, chance], 4)
-    return _Peak(float(seconds), max(float(1 - bar / height), 0.0))
+    return _Peak(float(seconds), float(height / bar))
 
 
 def _natural_lead(offsets: Sequence[float]) -> float:
@@ -220,7 +235,7 @@ def _natural_lead(offsets: Sequence[float]) -> float:
 
 
 def _offset(peak: _Peak, lead: float) -> Offset:
-    confidence = round(peak.confidence, 2)
+    confidence = round(1 - 1 / max(peak.strength, 1), 2)
     if not peak.clear:
         return Offset(None, confidence, 0.0)
     error = peak.seconds - lead

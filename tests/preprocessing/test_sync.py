@@ -161,3 +161,10 @@ def test_repetitive_real_speech_is_moved_only_when_its_sound_was(real_data, corp
     assert before.correction == 0
     assert after.seconds - before.seconds == pytest.approx(-0.2, abs=0.02)
     assert after.correction == pytest.approx(-0.2, abs=0.06)
+
+
+def test_a_clean_short_file_does_not_follow_the_many_that_are_off():
+    files = [recording(seed, late=0.8 * (seed > 0), seconds=3) for seed in range(10)]
+    clean, *late = estimate(*files)
+    assert clean.correction == 0
+    assert np.median([each.correction for each in late]) == pytest.approx(0.8, abs=0.045)
