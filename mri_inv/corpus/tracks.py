@@ -89,7 +89,11 @@ def _from_mview(source: Source) -> tuple[Channels, Fraction]:
 
 def _upward_column(source: Source, sensors: Channels) -> int:
     """MView's height is column 2 and USC-TIMIT's is 1. A renamed file shows it by its lips."""
-    if usc_timit.LAYOUT.match(source.stem) or min(each.shape[1] for each in sensors.values()) < 3:
+    if min(each.shape[1] for each in sensors.values()) < 3:
+        return 1
+    if not any(each[:, 1].any() for each in sensors.values()):
+        return 2
+    if usc_timit.LAYOUT.match(source.stem):
         return 1
     if "UL" in sensors and "LL" in sensors:
         apart = np.nansum(sensors["UL"][:, :3] - sensors["LL"][:, :3], axis=0)

@@ -12,7 +12,8 @@ from mri_inv.core.recording import Sound
 from mri_inv.core.time import seconds_to_frames, times_to_samples
 from mri_inv.features.conditioning import SPEECH_RMS
 
-_BATCH = 256
+_BATCH = 512
+_LPC_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,11 @@ class LspWindow:
         return segments
 
     def _analyse(self, segments: np.ndarray) -> np.ndarray:
-        # librosa's kernel runs along the first axis, and is fastest when that is the slow one.
-        lpc = librosa.lpc(np.ascontiguousarray(segments.T), order=self.order, axis=0).T
+        # librosa is fastest on columns that fit the processor's cache. In float32 a pure tone
+        # would make its recursion overflow.
+        blocks = np.split(segments.T, range(_LPC_BATCH, len(segments), _LPC_BATCH), axis=1)
+        columns = (np.ascontiguousarray(block, np.float64) for block in blocks)
+        lpc = np.hstack([librosa.lpc(each, order=self.order, axis=0) for each in columns]).T
         energy = np.einsum("ij,ij->i", segments, segments)
         return np.column_stack([lpc_to_lsp(lpc), np.log(energy)])
 

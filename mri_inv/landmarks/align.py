@@ -3,7 +3,7 @@
 Registration only proposes landmarks. Every transform is fitted to points, whoever placed them.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -56,11 +56,18 @@ class Alignment:
     """The `(5, 2)` landmarks of the reference, to which all others are fitted."""
 
 
-def align_heads(heads: Sequence[Head], file: Path, *, automatic: bool = True) -> Alignment:
+def align_heads(
+    heads: Sequence[Head],
+    file: Path,
+    *,
+    automatic: bool = True,
+    register: Callable[[Sequence[Head]], tuple[Head, dict[str, np.ndarray]]] | None = None,
+) -> Alignment:
     """Align `heads` to the first usable one.
 
     `file` is a landmark file, which need not exist, or a CSV; it is only read. A person's marks
-    in it always count. With `automatic`, registration proposes the points that nobody marked.
+    in it always count. With `automatic`, registration proposes the points that nobody marked;
+    `register` can stand in for `register_heads`, to keep its results.
     """
     if file.suffix.lower() in _CSV_SUFFIXES:
         points = read_csv(file, heads)
@@ -70,7 +77,7 @@ def align_heads(heads: Sequence[Head], file: Path, *, automatic: bool = True) ->
         note_other_content(file, heads)
     marks = {head.name: marks_of(points.get(head.name, {})) for head in heads}
     if automatic:
-        return place_heads(heads, marks, *register_heads(heads))
+        return place_heads(heads, marks, *(register or register_heads)(heads))
     marked = [head for head in heads if np.isfinite(marks[head.name]).all()]
     if not marked:
         raise InputError(

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mri_inv.core.errors import InputError, RunError
+from mri_inv.core.example import Features
 from mri_inv.core.recording import Sound
-from mri_inv.core.time import seconds_to_frames
+from mri_inv.core.time import sample_times, seconds_to_frames
 from mri_inv.corpus.limits import SAMPLE_RATES
 from mri_inv.features.conditioning import (
     BLOCK_SECONDS,
@@ -50,9 +51,9 @@ class Stream:
     def __init__(self, run: Run, sample_rate: int, *, level: float | None = None) -> None:
         self.run = without_smoothing(run)
         front_end, estimator = self.run.model.front_end, self.run.model.estimator
-        reaches = [(FILTER_REACH + _ROUNDING,) * 2, front_end.reach, estimator.reach]
-        past, ahead = np.sum([reach or (math.inf, math.inf) for reach in reaches], axis=0)
-        if ahead > _LONGEST_LOOK_AHEAD:
+        stages = (FILTER_REACH + _ROUNDING,) * 2, front_end.reach, estimator.reach
+        reaches = np.array([reach or (math.inf, math.inf) for reach in stages])
+        if (ahead := reaches[:, 1].sum()) > _LONGEST_LOOK_AHEAD:
             raise RunError(
                 f"{run.folder}: {run.model.name} needs sound from the future and cannot stream; "
                 "fit with --model causal"
@@ -61,13 +62,17 @@ class Stream:
             raise InputError(f"a stream cannot have {sample_rate} samples a second")
         self.sample_rate, self.level = sample_rate, level
         self.look_ahead = float(ahead)
-        """Seconds of sound after its own time that a frame waits for."""
-        self._past = float(past) + 2 / (front_end.frame_rate or math.inf)
+        """The most seconds of sound after its own time that a frame waits for."""
+        # Each row of features is made once. Sound is kept for a row, and rows for a frame.
+        self._sound_past, self._sound_ahead = reaches[:2].sum(0)
+        self._rows_past, self._rows_ahead = reaches[2]
+        self._row_rate = front_end.frame_rate or float(run.target.fps)
+        self._rows: Features | None = None
         # The buffer starts where input samples, the model's samples and feature rows coincide.
         shared_rate = math.gcd(sample_rate, front_end.sample_rate, front_end.frame_rate or 0)
         self._step = sample_rate // shared_rate
         self._buffer = np.zeros(0, np.float32)
-        self._dropped = self._emitted = 0
+        self._dropped = self._analysed = self._emitted = 0
         self._unmeasured = self._buffer
         self._powers: deque[float] = deque(maxlen=round(_LEVEL_SECONDS / BLOCK_SECONDS))
         self._estimate = speech_level(np.zeros(0))
@@ -77,23 +82,42 @@ class Stream:
         """How much sound has been pushed."""
         return (self._dropped + len(self._buffer)) / self.sample_rate
 
+    @property
+    def wanted(self) -> float:
+        """Seconds of sound that the next frame still lacks. A shorter push gives no frame."""
+        return float(self._due(self.run.target.times(1, first=self._emitted))[0] - self.seconds)
+
     def push(self, samples: np.ndarray) -> Frames:
         """Add mono samples, with full scale at 1, and get the frames that they complete."""
         samples = np.asarray(samples, np.float32)
         if samples.ndim != 1 or not np.isfinite(samples).all():
             raise InputError("a stream takes one channel of finite samples")
         self._buffer = np.concatenate([self._buffer, samples])
-        self._measure(samples)
-        first_time = self.run.target.times(1)[0]
-        return self._emit(
-            math.floor((self.seconds - self.look_ahead - first_time) * self.run.target.fps) + 1
-        )
+        if self.level is None:
+            self._measure(samples)
+        times = self._heard(self._emitted)
+        return self._emit(times[self._due(times) <= self.seconds], self.seconds - self._sound_ahead)
 
     def finish(self) -> Frames:
         """The last frames, once the sound has ended."""
-        return self._emit(seconds_to_frames(self.seconds, self.run.target.fps))
+        return self._emit(self._heard(self._emitted), math.inf)
+
+    def _heard(self, first: int) -> np.ndarray:
+        """Times of the frames, from number `first` on, that lie within the sound so far."""
+        target = self.run.target
+        return target.times(seconds_to_frames(self.seconds, target.fps) - first, first=first)
+
+    def _due(self, times: np.ndarray) -> np.ndarray:
+        """How much sound each frame needs: up to the end of the last row that it reads."""
+        last = times + self._rows_ahead
+        if self.run.model.front_end.frame_rate:
+            last = np.floor(last * self._row_rate + 1e-6) / self._row_rate
+        return last + self._sound_ahead
 
     def _measure(self, samples: np.ndarray) -> None:
+        # A microphone starts with zeros, above which the room's own noise would pass for speech.
+        if not self._powers and not len(self._unmeasured):
+            samples = np.trim_zeros(samples, "f")
         pending = np.concatenate([self._unmeasured, samples])
         powers = block_powers(Sound(pending, self.sample_rate))
         self._unmeasured = pending[len(powers) * round(BLOCK_SECONDS * self.sample_rate) :]
@@ -101,15 +125,43 @@ class Stream:
             self._powers.extend(powers.tolist())
             self._estimate = speech_level(np.array(self._powers))
 
-    def _emit(self, total: int) -> Frames:
+    def _emit(self, times: np.ndarray, last_row: float) -> Frames:
+        """The frames at `times`, from the rows of features up to the time `last_row`."""
         target = self.run.target
-        times = target.times(max(total - self._emitted, 0), first=self._emitted)
         if not len(times):
             return Frames(times, np.zeros((0, *target.shape), np.float32))
-        needed = max(int((times[0] - self._past) * self.sample_rate), 0) // self._step * self._step
-        self._buffer, self._dropped = self._buffer[needed - self._dropped :], needed
+        self._analyse(last_row + _ROUNDING / 2)
+        assert self._rows is not None
+        self._rows = self._rows.between(times[0] - self._rows_past - 2 / self._row_rate, math.inf)
+        frames = np.concatenate(list(self.run.pieces(self._rows, times)))
+        self._emitted += len(times)
+        return Frames(times, frames.reshape(-1, *target.shape))
+
+    def _analyse(self, last_row: float) -> None:
+        """Add the rows of features up to the time `last_row`."""
+        front_end, first = self.run.model.front_end, self._analysed
+        if first / self._row_rate > last_row:
+            return
+        start = int((first / self._row_rate - self._sound_past) * self.sample_rate)
+        start = max(start, 0) // self._step * self._step
+        self._buffer, self._dropped = self._buffer[start - self._dropped :], start
         sound = band_limit(Sound(self._buffer, self.sample_rate), self.run.manifest.conditioning)
         sound.samples[:] *= SPEECH_RMS / (self.level or self._estimate)
-        frames = np.concatenate(list(self.run.hear(sound, times - needed / self.sample_rate)()))
-        self._emitted = total
-        return Frames(times, frames.reshape(-1, *target.shape))
+
+        offset = start / self.sample_rate
+        if front_end.frame_rate:
+            grid = front_end.features(sound, np.zeros(0)).values
+            values = grid[first - seconds_to_frames(offset, front_end.frame_rate) :]
+            times = sample_times(len(values), front_end.frame_rate, first=first)
+            rows = Features(values, times).between(0, last_row)
+        else:
+            times = self._heard(first)
+            times = times[times < last_row]
+            rows = Features(front_end.features(sound, times - offset).values, times)
+        self._analysed += len(rows.times)
+        if self._rows is not None:
+            rows = Features(
+                np.concatenate([self._rows.values, rows.values]),
+                np.concatenate([self._rows.times, rows.times]),
+            )
+        self._rows = rows

@@ -27,10 +27,14 @@ class Schedule:
     """`first_momentum` holds for this many epochs or, with `ramp`, rises evenly through them."""
     ramp: bool = False
     weight_decay: float = 0.0
+    epoch_frames: int = 0
+    """An epoch goes through a smaller training set several times, to see this many frames."""
 
     def __post_init__(self) -> None:
         require_positive(self, "rate", "rate_scaling", "batch")
-        require_positive(self, "epochs", "first_epochs", "weight_decay", or_zero=True)
+        require_positive(
+            self, "epochs", "first_epochs", "weight_decay", "epoch_frames", or_zero=True
+        )
         if not (0 <= self.momentum < 1 and 0 <= self.first_momentum < 1):
             raise SettingsError("momentum must be at least 0 and below 1")
 
@@ -40,6 +44,12 @@ class Schedule:
             risen = epoch / self.first_epochs if self.ramp else 0
             momentum = self.first_momentum + risen * (self.momentum - self.first_momentum)
         return Pace(self.rate * self.rate_scaling**epoch, momentum, self.weight_decay)
+
+    def batches(self, frames: int) -> torch.Tensor:
+        """Shuffled row numbers for one epoch, `(steps, batch)`. A few left over sit it out."""
+        batch, passes = min(self.batch, frames), max(self.epoch_frames // frames, 1)
+        rows = torch.cat([torch.randperm(frames) for _ in range(passes)])
+        return rows[: len(rows) // batch * batch].view(-1, batch)
 
 
 @dataclass(frozen=True)
@@ -92,11 +102,6 @@ class Parameters:
         """Move every parameter by its velocity."""
         self._master.add_(self._widened.copy_(self._velocity))
         self.refresh()
-
-
-def shuffled_batches(count: int, batch: int) -> torch.Tensor:
-    """Row numbers for one epoch, `(steps, batch)`. The few left over sit this epoch out."""
-    return torch.randperm(count)[: count // batch * batch].view(-1, batch)
 
 
 def run_steps(step: Callable[[torch.Tensor], None], plan: torch.Tensor) -> None:

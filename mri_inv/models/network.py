@@ -8,29 +8,24 @@ from typing import NamedTuple
 import torch
 
 from mri_inv.core.errors import require_positive
-from mri_inv.models.descent import Pace, Parameters, Schedule, run_steps, shuffled_batches
+from mri_inv.models.descent import Pace, Parameters, Schedule, run_steps
 from mri_inv.models.training import Job, Stage
 
 _BLOCK = 2048
-_POWER_STEPS = 8
 
 
 @dataclass(frozen=True)
 class Tuning(Schedule):
     """The settings of fine-tuning."""
 
-    curvature: float = 100.0
-    """The squared error is scaled so that its largest curvature starts at this value.
-
-    Neither paper gives a loss scale, and any fixed one diverges or crawls as the width, the crop
-    or the data change. Descent is stable while `rate * curvature` stays well below 2.
-    """
+    loss_scale: float = 500.0
+    """The loss is this times half the mean squared error of the scaled outputs."""
     patience: int | None = None
     """Stop after this many epochs without a lower validation error."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_positive(self, "curvature")
+        require_positive(self, "loss_scale")
 
 
 class Layer(NamedTuple):
@@ -65,7 +60,7 @@ class Backpropagation:
         self._ones = like.new_ones(1, batch)
 
     def step(self, pace: Pace, loss_scale: float) -> None:
-        """Learn from the batch in `inputs` and `targets`."""
+        """Learn from `inputs` and `targets`, with half the summed squared error as the loss."""
         activations = self._activations
         for index, (weight, bias) in enumerate(self.working):
             torch.addmm(bias, activations[index], weight, out=activations[index + 1])
@@ -97,8 +92,10 @@ def fine_tune(
     learner = Backpropagation(layers, batch, x.dtype)
     parameters = learner.parameters
     sample = slice(None, None, len(x) // 512 + 1)
-    with job.seeded("curvature"):
-        loss_scale = tuning.curvature / largest_curvature(layers, x[sample].float())
+    # Sigmoids saturate, but the linear output layer diverges once its steps times its curvature
+    # reach 2. The power of its inputs bounds that curvature, so the scale is held below it.
+    power = float(forward(layers[:-1], x[sample]).float().sigmoid().square().sum(1).mean()) + 1
+    loss_scale = min(tuning.loss_scale / y.shape[1], 1 / (tuning.rate * power))
 
     def error(inputs: torch.Tensor, targets: torch.Tensor) -> float:
         residual = forward(learner.working, inputs).sub_(targets)
@@ -113,27 +110,12 @@ def fine_tune(
             learner.step(pace, loss_scale)
 
         parameters.refresh()
-        run_steps(step, shuffled_batches(len(x), batch).to(x.device))
+        run_steps(step, tuning.batches(len(x)).to(x.device))
         return {"train": error(x[sample], y[sample]), "valid": error(*valid)}
 
     recipe = (source, tuning)
     job.run(Stage("fine-tuning", recipe, parameters.tensors, epoch, tuning.epochs, tuning.patience))
     return _paired(parameters.masters)
-
-
-def largest_curvature(layers: Sequence[Layer], x: torch.Tensor) -> float:
-    """The top Gauss-Newton eigenvalue of half the squared error per frame, by power iteration."""
-    tensors = [tensor.clone().requires_grad_() for tensor in chain(*layers)]
-    for index, (weight, bias) in enumerate(_paired(tensors)):
-        x = torch.addmm(bias, x.sigmoid() if index else x, weight)
-    loss = (x - x.detach()).square().sum() / (2 * len(x))
-    gradient = torch.autograd.grad(loss, tensors, create_graph=True)
-    vector = [torch.randn_like(tensor) for tensor in tensors]
-    for _ in range(_POWER_STEPS):
-        product = torch.autograd.grad(gradient, tensors, vector, retain_graph=True)
-        norm = torch.nn.utils.get_total_norm(product)
-        vector = [each / norm for each in product]
-    return float(norm)
 
 
 def _paired(tensors: Sequence[torch.Tensor]) -> list[Layer]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 
 from mri_inv.core.errors import require_positive
-from mri_inv.models.descent import Pace, Parameters, Schedule, run_steps, shuffled_batches
+from mri_inv.models.descent import Pace, Parameters, Schedule, run_steps
 from mri_inv.models.training import Job, Stage
 
 _NOISE_ROWS = 1024
@@ -117,7 +117,7 @@ def train_rbm(
         # Drawing new noise for every step would take longer than the products, so each frame
         # of a batch picks a random row from a pool that is drawn afresh every epoch.
         pool = _uniform(min(_NOISE_ROWS, len(data)), hidden).to(data)
-        rows = shuffled_batches(len(data), batch)
+        rows = schedule.batches(len(data))
         pace = schedule.at(index)
 
         def step(picks: torch.Tensor) -> None:

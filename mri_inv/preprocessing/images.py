@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from mri_inv.core.errors import SettingsError
 from mri_inv.core.recording import Problem, Recording, Speaker
 from mri_inv.core.target import Crop, ImageTarget
 from mri_inv.corpus.movie import read_movie
-from mri_inv.landmarks.align import align_heads, warp
+from mri_inv.landmarks.align import align_heads, register_heads, warp
 from mri_inv.landmarks.file import default_path
 from mri_inv.landmarks.head import Head
 from mri_inv.preprocessing.brightness import match_brightness
@@ -88,9 +89,10 @@ def aligned(
     if settings.align == "none":
         return list(scans), reference or heads[0], []
     if reference:
-        heads = [reference, *(head for head in heads if head.name != reference.name)]
+        heads.insert(0, reference)
     file = settings.landmarks or default_path(speaker.name)
-    alignment = align_heads(heads, file, automatic=settings.align == "auto")
+    register = partial(_registered, cache=cache)
+    alignment = align_heads(heads, file, automatic=settings.align == "auto", register=register)
     placed = []
     for scan in scans:
         if placement := alignment.placements.get(scan.take.name):
@@ -183,6 +185,19 @@ def read_images(recording: Recording, take: Take, target: ImageTarget) -> Arrays
         "times": replace(target, fps=take.fps).times(len(frames)),
         "mask": take.usable(),
     }
+
+
+def _registered(heads: Sequence[Head], cache: Cache) -> tuple[Head, Arrays]:
+    """`register_heads`, whose first motion is the reference's own."""
+
+    def register() -> Arrays:
+        motions = register_heads(heads)[1]
+        return {"names": np.array(list(motions)), "motions": np.stack(list(motions.values()))}
+
+    key = [(head.name, head.digest, float(head.image.sum())) for head in heads]
+    found = cache.get(("registration", key), register)
+    reference = next(head for head in heads if head.name == found["names"][0])
+    return reference, dict(zip(found["names"].tolist(), found["motions"], strict=True))
 
 
 def _matrix(take: Take) -> np.ndarray:

@@ -59,13 +59,19 @@ def survey(
 ) -> Survey:
     """Read, check and repair. A recording that cannot be used is named, and the others go on."""
     scans, problems = scan_speaker(speaker, cache)
-    start = _survey_images if speaker.kind == "mri" else _survey_coils
-    found = _synchronised(start(speaker, scans, settings, cache, precedent), settings)
-    if precedent:
-        own = {(take.digest, take.audio_digest): take for take in precedent.takes}
-        kept = [(s, own.get((s.take.digest, s.take.audio_digest), s.take)) for s in found.scans]
-        repaired = (replace(s, take=replace(take, name=s.take.name)) for s, take in kept)
-        found = replace(found, scans=tuple(repaired))
+    met = {(take.digest, take.audio_digest): take for take in precedent.takes} if precedent else {}
+    known, new = [], []
+    for scan in scans:
+        if own := met.get((scan.take.digest, scan.take.audio_digest)):
+            known.append(replace(scan, take=replace(own, name=scan.take.name)))
+        else:
+            new.append(scan)
+    if precedent and not new:
+        found = Survey(speaker, precedent.target, (), (), (), precedent.anchor, cache)
+    else:
+        start = _survey_images if speaker.kind == "mri" else _survey_coils
+        found = _synchronised(start(speaker, new, settings, cache, precedent), settings)
+    found = replace(found, scans=(*known, *found.scans))
     names = {scan.take.name for scan in found.scans}
     late = [problem for scan in found.scans for problem in offsets.offset_problems(scan.take)]
     return replace(

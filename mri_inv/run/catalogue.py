@@ -25,7 +25,9 @@ ARCH2 = DeepRegression()
 ARCH1 = replace(ARCH2, top_width=0, penalty=10.0)
 
 # Wu et al. 2014, Tables 1 to 4.
-_WU_RBM = RbmSchedule(rate_scaling=0.998, batch=128, first_epochs=20, ramp=True, persistent=True)
+_WU_RBM = RbmSchedule(
+    rate_scaling=0.998, batch=128, first_epochs=20, ramp=True, persistent=True, epoch_frames=50_000
+)
 ANN = DeepRegression(
     depth=3,
     width=100,
@@ -38,7 +40,7 @@ ANN = DeepRegression(
         epochs=1000,
         batch=128,
         momentum=0.9,
-        curvature=5.0,
+        loss_scale=2.0,
         patience=15,
     ),
 )
@@ -61,6 +63,7 @@ DNN = DeepRegression(
         first_epochs=10,
         ramp=True,
         weight_decay=0.0002,
+        loss_scale=72.0,  # Eq. 17 on 36 outputs
         patience=15,
     ),
 )

@@ -151,13 +151,16 @@ def _held_out(run: Run, speaker: Speaker, *, new: bool) -> Dataset:
 def _settings(run: Run) -> DataSettings:
     """How the run's recordings were repaired, without the files that only spoke of those."""
     data = run.manifest.plan.data
-    return changed(DataSettings(), {name: data[name] for name in ("align", "sync", "brightness")})
+    align = "none" if data["align"] == "none" else "auto"
+    return changed(
+        DataSettings(), {"align": align, "sync": data["sync"], "brightness": data["brightness"]}
+    )
 
 
 def _precedent(run: Run) -> Precedent:
     manifest, anchor = run.manifest, None
     if manifest.reference:
         own = [take.digest for take in manifest.takes if take.name == manifest.reference]
-        head = Head(manifest.reference, "".join(own), **within(run.portrait.arrays, "reference"))
+        head = Head("the run's reference", "".join(own), **within(run.portrait.arrays, "reference"))
         anchor = Anchor(head, run.portrait.head, manifest.white)
     return Precedent(manifest.target, anchor, manifest.takes)

@@ -116,7 +116,8 @@ def _paths(models: Sequence["Model"]) -> list[str]:
 
 def _converted(name: str, value: object, hint: Any) -> Any:
     """`value` as `hint`. Text from a flag may also stand for a list, or for None."""
-    readings = [value, [value]]
+    # Pydantic would read `true` as the number 1.
+    readings = [str(value)] if isinstance(value, bool) else [value, [value]]
     if isinstance(value, str):
         listed = value.strip("[]() ").split(",")
         readings = [value, value.lower(), [each.strip() for each in listed if each.strip()]]

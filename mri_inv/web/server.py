@@ -47,7 +47,11 @@ _HEADERS = {
 
 
 def make_app(
-    folder: Path, routes: Iterable[web.AbstractRouteDef], *, max_bytes: int = MAX_REQUEST_BYTES
+    folder: Path,
+    routes: Iterable[web.AbstractRouteDef],
+    *,
+    more_files: Iterable[Path] = (),
+    max_bytes: int = MAX_REQUEST_BYTES,
 ) -> web.Application:
     """The page in `folder` with its `routes`, refusing request bodies above `max_bytes`.
 
@@ -56,7 +60,7 @@ def make_app(
     app = web.Application(middlewares=[_guard], client_max_size=max_bytes)
     app.on_response_prepare.append(_add_headers)
     app.add_routes(routes)
-    for path in (*_SHARED.iterdir(), *folder.iterdir()):
+    for path in (*_SHARED.iterdir(), *more_files, *folder.iterdir()):
         if path.suffix in _TYPES:
             route = "/" if path.name == "index.html" else f"/{path.name}"
             app.router.add_get(route, partial(_send_file, path))

@@ -1,0 +1,35 @@
+"""One predicted frame as the bytes that the page paints, and what it needs to paint them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mri_inv.core.target import ImageTarget
+from mri_inv.run.prediction import Portrait
+from mri_inv.viz.video import Compositor
+
+
+@dataclass(frozen=True)
+class Pictures:
+    setup: dict[str, Any]
+    """The picture's `size` for MRI, or the avatar's `rig`."""
+    encode: Callable[[np.ndarray], bytes]
+    """A frame as uint8 rows of the whole head, or as the avatar's float32 pose."""
+    rest: np.ndarray
+    """The frame of the speaker's average posture."""
+
+
+def pictures_of(portrait: Portrait) -> Pictures:
+    if not isinstance(portrait.target, ImageTarget):
+        rig, rest = portrait.rig, np.full(portrait.target.shape, np.nan)
+        return Pictures({"rig": rig.export()}, lambda frame: rig.pose(frame).tobytes(), rest)
+    compositor = Compositor(portrait.head, portrait.target.crop)
+    rest = portrait.target.crop.of(portrait.head)
+    width = compositor.picture(rest).shape[1]
+    # The strip under the picture is left off: the page has its own, sharper caption.
+    height = width * portrait.head.shape[0] // portrait.head.shape[1]
+    return Pictures(
+        {"size": [width, height]}, lambda frame: compositor.picture(frame)[:height].tobytes(), rest
+    )

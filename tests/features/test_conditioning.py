@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+import soxr
+
+from mri_inv.core.recording import Sound
+from mri_inv.features.conditioning import Conditioning, bandwidth, condition
+from mri_inv.features.voice import fit_voice, speech_levels
+
+RUN = Conditioning(20_000, 9_000)
+
+
+def relative_error(samples, expected):
+    return np.linalg.norm(samples[: len(expected)] - expected) / np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("rate", [20_000, 44_100, 48_000])
+@pytest.mark.parametrize("gain", [0.1, 10])
+def test_rate_and_gain_of_the_recording_do_not_matter(speech, rate, gain):
+    other = soxr.resample(speech.samples, 20_000, rate) * gain
+    result = condition(Sound(other.astype(np.float32), rate), RUN)
+    assert relative_error(result.samples, condition(speech, RUN).samples[:-2]) < 0.01
+
+
+def test_long_pauses_do_not_change_the_level(speech):
+    padded = Sound(np.pad(speech.samples, (0, 20 * speech.sample_rate)), speech.sample_rate)
+    assert relative_error(condition(padded, RUN).samples, condition(speech, RUN).samples) < 0.02
+
+
+def test_an_empty_room_is_not_amplified_into_speech():
+    room = np.random.default_rng(0).normal(0, 0.001, 20_000).astype(np.float32)
+    assert condition(Sound(room, 20_000), RUN).samples.std() < 0.003
+
+
+def test_new_audio_is_cut_to_the_bandwidth_of_denoised_training_audio():
+    noise = Sound(np.random.default_rng(0).normal(0, 0.1, 40_000).astype(np.float32), 20_000)
+    assert bandwidth(noise) == 10_000
+    assert bandwidth(condition(noise, Conditioning(20_000, 6_000))) == pytest.approx(6_400, abs=300)
+
+
+def test_a_whistle_is_stranger_than_the_training_speech_and_silence_has_no_speech(speech):
+    heard = condition(speech, RUN)
+    voice = fit_voice([speech_levels(heard)])
+    whistle = Sound(0.07 * np.sin(np.arange(20_000, dtype=np.float32)), 20_000)
+    assert voice.strangeness(heard) < 1 < 1.5 < voice.strangeness(whistle)
+    assert voice.strangeness(Sound(np.zeros(20_000, np.float32), 20_000)) is None

@@ -1,0 +1,51 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.signal
+
+from mri_inv import MriInvError, Sound, Stream
+from mri_inv.features.conditioning import band_limit, block_powers, speech_level
+from mri_inv.live.stream import without_smoothing
+from mri_inv.run.catalogue import find_model
+
+
+def streamed(stream, samples, sizes):
+    chunks = np.split(samples, np.cumsum(sizes))
+    parts = [*map(stream.push, chunks), stream.finish()]
+    return [np.concatenate(each) for each in zip(*parts, strict=True)]
+
+
+@pytest.mark.parametrize("name", ["mri_run", "ema_run", "causal_run"])
+@pytest.mark.parametrize(("rate", "largest"), [(20_000, 700), (44_100, 30_000)])
+def test_any_chunks_give_the_offline_frames(request, speech, name, rate, largest):
+    run = request.getfixturevalue(name)
+    samples = np.float32(scipy.signal.resample_poly(speech.samples[:50_000], rate // 100, 200))
+    sound = Sound(samples, rate)
+    level = speech_level(block_powers(band_limit(sound, run.manifest.conditioning)))
+    sizes = np.random.default_rng(0).integers(0, largest, len(samples) // largest * 2)
+    times, frames = streamed(Stream(run, rate, level=level), samples, sizes)
+    offline = without_smoothing(run).predict(sound)
+    np.testing.assert_allclose(times, offline.times)
+    np.testing.assert_allclose(frames, offline.frames, atol=0.01)
+
+
+def test_a_stream_finds_the_level_as_it_goes(mri_run, speech):
+    _, frames = streamed(Stream(mri_run, 20_000), np.tile(speech.samples, 2) / 10, [2000] * 90)
+    offline = mri_run.predict(Sound(np.tile(speech.samples, 2), 20_000)).frames
+    assert np.abs(frames - offline)[len(frames) // 2 :].mean() < 0.1
+
+
+def test_frames_come_as_soon_as_their_look_ahead_has_passed_and_memory_stays_flat(causal_run):
+    stream, held = Stream(causal_run, 16_000), []
+    assert stream.look_ahead < 0.03
+    for _ in range(200):
+        times, _ = stream.push(np.zeros(320))
+        assert (stream.seconds - times < stream.look_ahead + 0.0201).all()
+        held.append(len(stream._buffer))
+    assert max(held[150:]) <= max(held[:150]) < 3 * 16_000
+
+
+def test_a_model_that_cannot_stream_is_refused_with_one_that_can(mri_run):
+    with pytest.raises(MriInvError, match=r"sequence .* --model causal"):
+        Stream(replace(mri_run, model=find_model("sequence", "mri")), 16_000)

@@ -1,0 +1,69 @@
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from mri_inv.core.example import Example, Features
+from mri_inv.core.target import Crop, ImageTarget
+from mri_inv.models import deep
+from mri_inv.models.gmm import GmmMapping
+from mri_inv.models.linear import Linear, Mean
+from mri_inv.models.training import Job
+from mri_inv.run.catalogue import ANN, ARCH1, ARCH2, DNN
+from mri_inv.run.settings import changed
+
+TARGET = ImageTarget(Crop(0, 0, 4, 4), Fraction(25))
+QUICK = {"width": 32, "tuning.epochs": 30} | {
+    f"rbm.{which}.{name}": value
+    for which in ("input", "hidden", "top")
+    for name, value in (("epochs", 15), ("rate", 0.01), ("epoch_frames", 3000))
+}
+
+
+def example(seed, frames):
+    """Two hidden causes give the features and 12 pixels; 4 pixels never change."""
+    shared, rng = np.random.default_rng(99), np.random.default_rng(seed)
+    causes = rng.normal(size=(frames, 2))
+    features = causes @ shared.normal(size=(2, 10)) + rng.normal(0, 0.1, (frames, 10))
+    pixels = np.pad(128 + 80 * np.tanh(causes @ shared.normal(size=(2, 12)) / 2), ((0, 0), (0, 4)))
+    mask = np.arange(frames) >= 20
+    pixels[~mask] = 255
+    times = TARGET.times(frames)
+    return Example("a", Features(np.float32(features), times), np.uint8(pixels), times, mask)
+
+
+def explained(estimator):
+    state = estimator.fit([example(0, 1000)], [example(1, 200)], Job(TARGET))
+    test = example(2, 300)
+    predicted = estimator.predictor(state, "cpu")(test.features, test.times)[test.mask]
+    actual = test.targets[test.mask]
+    return 1 - np.square(predicted - actual).mean() / actual.var(0).mean()
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [Linear(), GmmMapping(), *(changed(each, QUICK) for each in (ARCH1, ARCH2, ANN, DNN))],
+    ids=["linear", "gmm", "arch1", "arch2", "ann", "dnn"],
+)
+def test_a_planted_mapping_is_learnt_despite_still_pixels_and_masked_frames(estimator):
+    assert explained(estimator) > 0.9
+
+
+def test_the_mean_explains_nothing():
+    assert explained(Mean()) == pytest.approx(0, abs=0.03)
+
+
+def test_float32_products_learn_as_well_as_bfloat16(monkeypatch):
+    scores = []
+    for dtype in (deep.torch.float32, deep.torch.bfloat16):
+        monkeypatch.setattr(deep, "product_dtype", lambda device, dtype=dtype: dtype)
+        scores.append(explained(changed(ARCH2, QUICK)))
+    assert scores[0] == pytest.approx(scores[1], abs=0.01)
+
+
+def test_depth_and_widths_shape_the_network():
+    estimator = replace(changed(ARCH2, QUICK | {"tuning.epochs": 1}), depth=3, top_width=5)
+    state = estimator.fit([example(0, 200)], [example(1, 50)], Job(TARGET))
+    shapes = [state[f"layer{index}.weight"].shape for index in range(5)]
+    assert shapes == [(10, 32), (32, 32), (32, 32), (32, 5), (5, 16)]

@@ -1,0 +1,120 @@
+import json
+import shutil
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from filelock import FileLock
+
+import mri_inv
+from mri_inv import MriInvError, fit, load_run, open_speaker
+from mri_inv.run import fit as fit_module
+
+
+@pytest.fixture
+def speaker(corpus):
+    return open_speaker(corpus, "f1")
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    monkeypatch.setattr(fit_module.Evaluation, "write_report", lambda self, folder: None)
+
+
+def weights(run):
+    return (run.folder / "model.safetensors").read_bytes()
+
+
+def test_a_run_holds_its_record_and_beats_the_mean(mri_run):
+    files = {path.name for path in mri_run.folder.iterdir()}
+    assert files == {
+        *("run.json", "model.safetensors", "metrics.json", "split.csv", "results.txt"),
+        *("report.html", "test.mp4", "figures", "tables"),
+    }
+    assert mri_run.target.crop == (16, 20, 40, 40)
+    assert mri_run.metrics["test"]["explained"] > 0.15
+    assert mri_run.metrics["baseline"]["explained"] == pytest.approx(0, abs=1e-4)
+
+
+def test_a_phantoms_run_says_everywhere_that_it_is_simulated(mri_run):
+    for name in ("run.json", "metrics.json"):
+        assert json.loads((mri_run.folder / name).read_bytes())["simulated"] is True
+    for name in ("results.txt", "report.html"):
+        assert "simulated" in (mri_run.folder / name).read_text(encoding="utf-8").lower()
+
+
+def test_coils_go_through_the_same_stages(ema_run):
+    assert len(ema_run.target.channels) == 12
+    assert ema_run.arrays["model.weight"].shape == (451, 36)
+    assert ema_run.metrics["test"]["r"] > 0.5
+
+
+@pytest.mark.usefixtures("no_report")
+def test_the_same_seed_gives_the_same_run(speaker, quick, mri_run, tmp_path):
+    assert weights(fit(speaker, settings=quick, out=tmp_path / "a")) == weights(mri_run)
+    assert weights(fit(speaker, settings=quick, out=tmp_path / "b", seed=1)) != weights(mri_run)
+
+
+@pytest.mark.parametrize("name", ["mri_run", "ema_run", "causal_run"])
+def test_a_moved_run_predicts_identically_once_loaded(request, name, speech, tmp_path):
+    run = request.getfixturevalue(name)
+    loaded = load_run(shutil.copytree(run.folder, tmp_path / "moved"))
+    assert loaded.model == run.model
+    np.testing.assert_array_equal(loaded.predict(speech).frames, run.predict(speech).frames)
+
+
+def test_neither_a_finished_run_nor_a_strangers_folder_is_overwritten(speaker, mri_run, tmp_path):
+    before = weights(mri_run)
+    with pytest.raises(MriInvError, match="a finished run is already there"):
+        fit(speaker, "mean", out=mri_run.folder)
+    assert weights(mri_run) == before
+    (tmp_path / "report.html").write_text("my notes")
+    with pytest.raises(MriInvError, match="other files are already there"):
+        fit(speaker, "mean", out=tmp_path)
+
+
+@pytest.mark.usefixtures("no_report")
+def test_an_unfinished_run_is_resumed_only_as_it_was_begun(speaker, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.delattr(fit_module, "assess")
+        with pytest.raises(NameError):
+            fit(speaker, "mean")
+    folder = tmp_path / "runs" / "f1-mean"
+    with pytest.raises(MriInvError, match="repeat the `fit` command"):
+        load_run(folder)
+    with pytest.raises(MriInvError, match=r"differs in seed \(1, was 0\)"):
+        fit(speaker, "mean", out=folder, seed=1)
+    with FileLock(folder / ".lock"), pytest.raises(MriInvError, match="another fit is writing"):
+        fit(speaker, "mean", out=folder)
+    assert [fit(speaker, "mean").folder.name for _ in range(2)] == ["f1-mean", "f1-mean-2"]
+
+
+def test_a_newer_or_damaged_run_is_refused_by_name(mri_run, tmp_path):
+    folder = shutil.copytree(mri_run.folder, tmp_path / "run")
+    (folder / "model.safetensors").write_bytes(b"half")
+    with pytest.raises(MriInvError, match=r"model\.safetensors: missing or damaged"):
+        load_run(folder)
+    (folder / "run.json").write_text('{"format_version": 99}')
+    with pytest.raises(MriInvError, match="format version 99 is newer"):
+        load_run(folder)
+
+
+@dataclass(frozen=True)
+class Louder(mri_inv.FrameWise):
+    by: float = 1.0
+
+    def fit(self, train, valid, job):
+        return {"mean": mri_inv.stack_targets(train).mean(0)}
+
+    def predictor(self, state, device):
+        return lambda features, times: np.tile(state["mean"] + self.by, (len(times), 1))
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_users_own_model_plugs_in_and_is_never_imported_by_name(speaker, speech, tmp_path):
+    model = mri_inv.Model("louder", mri_inv.LspWindow(), Louder())
+    run = fit(speaker, model, settings={"by": 3}, out=tmp_path / "run")
+    assert load_run(run.folder, model=model).model.estimator == Louder(3)
+    with pytest.raises(MriInvError, match="no model 'louder'"):
+        load_run(run.folder)

@@ -1,0 +1,56 @@
+import pytest
+
+from mri_inv import Crop, DataSettings, MriInvError
+from mri_inv.run.catalogue import find_model
+from mri_inv.run.settings import changed, configure, describe_model, overrule, read_settings
+
+ARCH2, GMM = find_model("arch2", "mri"), find_model("gmm", "mri")
+
+
+def configured(settings, *models):
+    return configure(DataSettings(), models or [ARCH2], settings)
+
+
+def test_a_short_key_changes_all_it_fits_and_a_longer_one_wins():
+    _, (model,) = configured({"rbm.top.epochs": "7", "RBM.Epochs": "50"})
+    rbm = model.estimator.rbm
+    assert (rbm.input.epochs, rbm.hidden.epochs, rbm.top.epochs) == (50, 50, 7)
+    assert model.estimator.tuning.epochs == 100
+
+
+def test_text_from_flags_takes_each_fields_type():
+    settings = {"crop": "1,2,30,40", "components": "4,8", "diagonal": "true", "patience": "none"}
+    data, (_, gmm) = configured(settings, ARCH2, GMM)
+    assert data.crop == Crop(1, 2, 30, 40)
+    assert (gmm.estimator.components, gmm.estimator.diagonal) == ((4, 8), True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"widht": 3}, "did you mean width"),
+        ({"rbm.epoch": 3}, "did you mean .*epochs"),
+        ({"width": "wide"}, "width cannot be 'wide'"),
+        ({"width": True}, "width cannot be True"),
+        ({"depth": 0}, "depth must be above zero"),
+        ({"crop": "1,2"}, "X,Y,W,H"),
+    ],
+)
+def test_a_wrong_setting_names_the_cure(settings, message):
+    with pytest.raises(MriInvError, match=message):
+        configured(settings)
+
+
+def test_a_toml_file_from_windows_reads_like_a_clean_one_and_flags_overrule_it(tmp_path):
+    path = tmp_path / "settings.toml"
+    path.write_bytes(b"\xef\xbb\xbfWidth = 64\r\n\r\n[RBM.top]\r\nepochs = 5\r\n")
+    assert configured(read_settings(path))[1][0].estimator.rbm.top.epochs == 5
+    _, (model,) = configured(overrule(read_settings(path), {"rbm.epochs": "9"}))
+    assert (model.estimator.width, model.estimator.rbm.top.epochs) == (64, 9)
+
+
+@pytest.mark.parametrize("kind", ["mri", "ema"])
+@pytest.mark.parametrize("name", ["gmm", "arch1", "dnn", "sequence", "causal", "pretrained"])
+def test_a_models_description_restores_it(name, kind):
+    model = find_model(name, kind)
+    assert changed(model, describe_model(model)) == model
