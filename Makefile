@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint examples benchmarks
 
 demo: $(VENV)/.base
 	$(BIN)/mri-inv demo
@@ -17,6 +17,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+examples: $(VENV)/.dev
+	$(BIN)/python .ci/examples.py
 
 benchmarks: $(VENV)/.benchmarks
 	$(BIN)/python -m benchmarks

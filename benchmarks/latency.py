@@ -1,13 +1,12 @@
 """From a sound to the painting of its frame on the live page, in Chromium with a WAV as microphone.
 
-Run `python benchmarks/latency.py RUN [--seconds N] [--audio WAV]` on an idle machine. It reads
+Run `python -m benchmarks latency RUN [--seconds N] [--audio WAV]` on an idle machine. It reads
 the page's own measurement, which `docs/live.md` defines. From two minutes on, it also compares the
 first minute with the last.
 """
 
 import argparse
 import re
-import runpy
 import subprocess
 import sys
 import tempfile
@@ -20,8 +19,7 @@ import soundfile
 from playwright.sync_api import Page, sync_playwright
 
 from mri_inv.phantom.take import simulate_take
-
-launch = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "browser.py"))["launch"]
+from tests.browser import launch
 
 COLLECT = """() => {
   window.painted = [];

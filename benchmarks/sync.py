@@ -1,6 +1,6 @@
 """Plant sound offsets in real and phantom recordings, and count how many are recovered.
 
-    MRI_INV_TEST_DATA=<real recordings> python benchmarks/sync.py [--files 12] [--seed 0]
+    MRI_INV_TEST_DATA=<real recordings> python -m benchmarks sync [--files 12] [--seed 0]
 
 Without the variable only the phantom is measured. The output is the tables of docs/repairs.md.
 """

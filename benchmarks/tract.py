@@ -1,7 +1,7 @@
 """Contours and constriction traces against the phantom's true geometry.
 
 For each seed, the regions are placed on the first half of one simulated file and measured on the
-second. Run `python benchmarks/tract.py [SEED ...]`; seed 0 was used in development.
+second. Run `python -m benchmarks tract [SEED ...]`; seed 0 was used in development.
 """
 
 import sys

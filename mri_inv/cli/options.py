@@ -76,6 +76,8 @@ class Training:
     """A CSV of recording,part, with optional start,end."""
     test_fraction: float | None = None
     """The share to test on, 50/460 by default; 0 leaves training and validation only."""
+    regions: Path | None = None
+    """A CSV of region,x1,y1,x2,y2, to place constriction traces by hand."""
     set: list[str] = field(default_factory=list)
     """KEY=VALUE, such as rbm.epochs=50. Repeat it for more; `mri-inv settings` lists the keys."""
     config: Path | None = None
@@ -88,7 +90,9 @@ class Training:
         """The keyword arguments that `fit`, `compare` and `sweep` share."""
         from mri_inv.run.settings import overrule, read_settings
 
-        flags = repairs.given() | _given(split=self.split, test_fraction=self.test_fraction)
+        flags = repairs.given() | _given(
+            split=self.split, test_fraction=self.test_fraction, regions=self.regions
+        )
         settings = overrule(
             read_settings(self.config) if self.config else {}, pairs(self.set) | flags
         )

@@ -10,7 +10,7 @@ from mri_inv.core.recording import Label
 
 @dataclass(frozen=True)
 class Features:
-    """`(N, F)` acoustic features and their `(N,)` rising times."""
+    """`(N, F)` acoustic features, or `(N, layers, F)` from an encoder, and `(N,)` rising times."""
 
     values: np.ndarray
     times: np.ndarray

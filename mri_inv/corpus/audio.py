@@ -1,7 +1,10 @@
 """Sound from an audio file, a video's sound track or an MView `.mat`."""
 
+import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 
@@ -19,8 +22,9 @@ _DEAD_POWER = 0.01
 _INVERTED_CORRELATION = -0.5
 
 
-def read_audio(source: Source) -> Sound:
+def read_audio(source: Source | str | PathLike[str]) -> Sound:
     """The file's sound in mono, at its own rate. A video's sound starts with its first frame."""
+    source = source if isinstance(source, zipfile.Path) else Path(source)
     with reading(source, "audio"):
         blocks = partial(_decoder(source), source)
         weights = _channel_weights(source, blocks())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from fractions import Fraction
+from os import PathLike
 from pathlib import Path
 
 from mri_inv.core.errors import InputError, SettingsError
@@ -16,17 +17,17 @@ from mri_inv.corpus.sources import fold, parent
 _NAMES_SHOWN = 20
 
 
-def list_speakers(corpus: Path) -> list[str]:
+def list_speakers(corpus: str | PathLike[str]) -> list[str]:
     """The names of the speakers in a folder or zip, in order."""
-    return _names(_candidates(corpus))
+    return _names(_candidates(Path(corpus)))
 
 
 def open_speaker(
-    corpus: Path,
+    corpus: str | PathLike[str],
     name: str,
     *,
     kind: Kind | None = None,
-    fps: Fraction | None = None,
+    fps: Fraction | float | None = None,
     pixel_mm: float | None = None,
     exclude: Sequence[str] = (),
 ) -> Speaker:
@@ -38,6 +39,7 @@ def open_speaker(
     for flag, value in (("--fps", fps), ("--pixel-mm", pixel_mm)):
         if value is not None and not 0 < value < float("inf"):
             raise SettingsError(f"{flag} is {value}; it must be above 0")
+    corpus, fps = Path(corpus).expanduser(), Fraction(str(fps)) if fps else None
     candidate, kind = _choose(corpus, name, kind)
     recordings, problems = pair(candidate, kind)
     unwanted = _excluded(recordings, [problem.recording for problem in problems], exclude)

@@ -36,7 +36,10 @@ _LIPS_TO_TONGUE_MM = (8, 200)
 
 
 def read_tracks(recording: Recording) -> Tracks:
-    """The coils that a recording has, in the order of `COILS`, with NaN where one was lost."""
+    """A recording's coils, with NaN where one was lost.
+
+    A table's keep its own order, so that predictions line up with it. Others follow `COILS`.
+    """
     source = recording.movement
     with reading(source, "a coil track"), np.errstate(all="ignore"):
         if suffix(source) == ".mat":
@@ -47,13 +50,12 @@ def read_tracks(recording: Recording) -> Tracks:
             channels, rate = _from_est(source, read_bvh(source))
         else:
             channels, rate = _from_table(source)
-        names = tuple(name for name in _CHANNELS if name in channels)
-        positions = np.stack([channels[name] for name in names], 1).astype(np.float32)
+        positions = np.stack(list(channels.values()), 1).astype(np.float32)
     positions[np.isinf(positions)] = np.nan
     rate = recording.fps or rate
     check_rate(source, float(rate))
     check_seconds(source, float(len(positions) / rate))
-    return Tracks(positions, names, rate)
+    return Tracks(positions, tuple(channels), rate)
 
 
 def _from_est(source: Source, columns: Columns) -> tuple[Channels, Fraction]:
@@ -68,7 +70,7 @@ def _from_est(source: Source, columns: Columns) -> tuple[Channels, Fraction]:
         )
     ours, factors = zip(*(known[names[place]] for place in places), strict=True)
     positions, rate = on_audio_clock(source, times, values[:, places] * factors)
-    return dict(zip(ours, positions.T, strict=True)), rate
+    return _in_order(dict(zip(ours, positions.T, strict=True))), rate
 
 
 def _from_mview(source: Source) -> tuple[Channels, Fraction]:
@@ -84,7 +86,11 @@ def _from_mview(source: Source) -> tuple[Channels, Fraction]:
     forward = -1 if _lead_of_lips({coil: each[:, 0] for coil, each in sensors.items()}) < 0 else 1
     channels = {f"{coil}_x": forward * each[:, 0] for coil, each in sensors.items()}
     channels |= {f"{coil}_y": each[:, up] for coil, each in sensors.items()}
-    return channels, exact_rate(next(iter(coils.values())).rate)
+    return _in_order(channels), exact_rate(next(iter(coils.values())).rate)
+
+
+def _in_order(channels: Channels) -> Channels:
+    return {name: channels[name] for name in _CHANNELS if name in channels}
 
 
 def _upward_column(source: Source, sensors: Channels) -> int:

@@ -3,17 +3,47 @@
 import numpy as np
 import scipy.signal
 
+from mri_inv.core.example import Features
 from mri_inv.core.recording import Sound
-from mri_inv.features.conditioning import block_powers, speech_level
+from mri_inv.core.time import sample_times
+from mri_inv.features.conditioning import SPEECH_RMS, Conditioning, band_limit
+from mri_inv.features.front_end import FrontEnd
 
 _KNOTS_HZ = np.geomspace(62.5, 8000, 8)
 _FILTER_SECONDS = 0.016
 _GATE_SECONDS = 0.032
+_PIECE_SECONDS = (1, 5)
+_LEVEL_DB = 2
+_BINS = 257
 
 
-def alter(sound: Sound, seed: int) -> Sound:
-    """`sound` with a random background, room and microphone, and its length and timing kept."""
-    rate, random = sound.sample_rate, np.random.default_rng(seed)
+def altered_features(
+    front_end: FrontEnd, sound: Sound, times: np.ndarray, conditioning: Conditioning, seed: int
+) -> Features:
+    """Features of a conditioned sound, as if every few seconds were a recording of their own.
+
+    A model then cannot tell the posture from the microphone, nor from sound that is far away.
+    """
+    random, rate, start, parts = np.random.default_rng(seed), sound.sample_rate, 0, []
+    samples = np.pad(sound.samples, (0, 2 * _BINS))
+    spectrum = scipy.signal.welch(samples, nperseg=2 * _BINS - 2, noverlap=0)[1]
+    while start < sound.seconds:
+        stop = start + int(random.integers(*_PIECE_SECONDS, endpoint=True))
+        piece = _altered(Sound(sound.samples[start * rate : stop * rate], rate), spectrum, random)
+        own = times[(times >= start) & (times < stop)] - start
+        features = front_end.features(band_limit(piece, conditioning), own)
+        parts.append(features.between(0, stop - start if stop < sound.seconds else np.inf).values)
+        start = stop
+    values = np.concatenate(parts)
+    grid = front_end.frame_rate
+    return Features(values, sample_times(len(values), grid) if grid else times)
+
+
+def _altered(sound: Sound, spectrum: np.ndarray, random: np.random.Generator) -> Sound:
+    """With a random background, room and microphone. `spectrum` is that of the whole recording,
+    whose level is kept, as conditioning would keep it.
+    """
+    rate = sound.sample_rate
     if sound.seconds < _GATE_SECONDS:
         return sound
     samples = sound.samples - sound.samples.mean()
@@ -21,12 +51,13 @@ def alter(sound: Sound, seed: int) -> Sound:
         samples = _without_background(samples, rate)
     if random.random() < 0.3:
         samples = scipy.signal.oaconvolve(samples, _room(rate, random))[: len(samples)]
-    samples = _coloured(samples, rate, random.uniform(-4, 7), random)
+    gains = _response(rate, random.uniform(-5, 8), random)
+    gains /= np.average(gains**2, weights=spectrum + 1e-20) ** 0.5
+    samples = _filtered(samples, rate, gains * 10 ** (random.normal(0, _LEVEL_DB) / 20))
     if random.random() < 0.6:
         noise = random.standard_normal(len(samples), np.float32)
-        noise = _coloured(noise, rate, random.uniform(-4, 2), random)
-        level = speech_level(block_powers(Sound(samples, rate)))
-        samples += noise * float(level / noise.std() / 10 ** (random.uniform(15, 35) / 20))
+        noise = _filtered(noise, rate, _response(rate, random.uniform(-4, 2), random))
+        samples += noise * float(SPEECH_RMS / noise.std() / 10 ** (random.uniform(15, 35) / 20))
     return Sound(samples, rate)
 
 
@@ -49,12 +80,15 @@ def _room(rate: int, random: np.random.Generator) -> np.ndarray:
     return response.astype(np.float32)
 
 
-def _coloured(
-    samples: np.ndarray, rate: int, tilt: float, random: np.random.Generator
-) -> np.ndarray:
-    """Filter, without delay, by `tilt` dB per octave about 1 kHz and a random ripple."""
+def _response(rate: int, tilt: float, random: np.random.Generator) -> np.ndarray:
+    """Gains up to half of `rate`: `tilt` dB per octave about 1 kHz, and a random ripple."""
     decibels = tilt * np.log2(_KNOTS_HZ / 1000) + random.normal(0, 3, len(_KNOTS_HZ))
-    hertz = np.linspace(0, rate / 2, 257)
-    gains = 10 ** (np.interp(np.log1p(hertz), np.log1p(_KNOTS_HZ), decibels) / 20)
-    taps = scipy.signal.firwin2(round(_FILTER_SECONDS * rate) | 1, hertz, gains, fs=rate)
+    hertz = np.linspace(0, rate / 2, _BINS)
+    return 10 ** (np.interp(np.log1p(hertz), np.log1p(_KNOTS_HZ), decibels) / 20)
+
+
+def _filtered(samples: np.ndarray, rate: int, gains: np.ndarray) -> np.ndarray:
+    """Without delay."""
+    length = round(_FILTER_SECONDS * rate) | 1
+    taps = scipy.signal.firwin2(length, np.linspace(0, 1, _BINS), gains)
     return scipy.signal.oaconvolve(samples, taps.astype(np.float32), "same")

@@ -25,6 +25,7 @@ _SPEECH_OVER_FLOOR_DB = 9
 _QUIETEST_SPEECH = 2e-4
 _QUIETEST_STEADY_SOUND = 0.02
 _EMPTY_BAND_DB = 55
+_KEPT_BY_RESAMPLERS = 0.9
 
 
 @dataclass(frozen=True)
@@ -79,16 +80,20 @@ def speech_level(powers: np.ndarray) -> float:
 
 
 def bandwidth(sound: Sound) -> float:
-    """The frequency above which `sound` is empty, as denoised scanner audio often is."""
+    """The frequency above which `sound` is empty, as denoised scanner audio often is.
+
+    The top of its range never counts, because a copy at another sample rate would lack it.
+    """
+    highest = _KEPT_BY_RESAMPLERS * sound.sample_rate / 2
     size = round(sound.sample_rate / 100)
     blocks = sound.samples[: len(sound.samples) // size * size].reshape(-1, size)
     if not blocks.any():
-        return sound.sample_rate / 2
+        return highest
     window = scipy.signal.get_window("blackmanharris", size).astype(np.float32)
     power = (np.abs(np.fft.rfft(blocks * window)) ** 2).mean(0)
     hertz = np.fft.rfftfreq(size, 1 / sound.sample_rate)
     speech = power[hertz > 250].max()
-    return float(hertz[power >= speech / 10 ** (_EMPTY_BAND_DB / 10)].max())
+    return min(float(hertz[power >= speech / 10 ** (_EMPTY_BAND_DB / 10)].max()), highest)
 
 
 @lru_cache(maxsize=4)

@@ -133,7 +133,7 @@ class Stream:
         self._analyse(last_row + _ROUNDING / 2)
         assert self._rows is not None
         self._rows = self._rows.between(times[0] - self._rows_past - 2 / self._row_rate, math.inf)
-        frames = np.concatenate(list(self.run.pieces(self._rows, times)))
+        frames = self.run.frames(self._rows, times)
         self._emitted += len(times)
         return Frames(times, frames.reshape(-1, *target.shape))
 

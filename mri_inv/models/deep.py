@@ -10,8 +10,8 @@ from mri_inv.core.errors import require_positive
 from mri_inv.core.example import Example, Features, stack_features, stack_targets
 from mri_inv.core.ridge import ridge_path
 from mri_inv.core.target import Target
+from mri_inv.features.hardware import product_dtype
 from mri_inv.models.estimator import FrameWise, Predict
-from mri_inv.models.hardware import product_dtype
 from mri_inv.models.network import Layer, Tuning, fine_tune, forward
 from mri_inv.models.rbm import RbmSchedule, train_rbm
 from mri_inv.models.scaling import Scaling

@@ -16,6 +16,9 @@ from mri_inv.models.training import Job, State
 WINDOWS = ((0.0, 1.0, 0.0), (-0.5, 0.0, 0.5), (1.0, -2.0, 1.0))
 """Position, delta and delta-delta as weights on the frames before, at and after."""
 
+_SMOOTHING_SECONDS = 2.5
+"""A frame's pull on the track fades within tenths of a second, and is long gone by now."""
+
 Inner = TypeVar("Inner", bound=Estimator)
 
 
@@ -29,10 +32,11 @@ class Trajectories(Generic[Inner]):
 
     @property
     def reach(self) -> tuple[float, float] | None:
-        return None if self.smooth else self.mapping.reach
+        reach, more = self.mapping.reach, _SMOOTHING_SECONDS * self.smooth
+        return reach and (reach[0] + more, reach[1] + more)
 
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
-        train, valid = ([_with_deltas(each) for each in part] for part in (train, valid))
+        train, valid = ([with_deltas(each) for each in part] for part in (train, valid))
         state = self.mapping.fit(train, valid, job)
         predict = self.mapping.predictor(state, job.device)
         predicted = np.concatenate(
@@ -83,7 +87,7 @@ def most_likely_track(means: np.ndarray, variances: np.ndarray) -> np.ndarray:
     return np.stack(channels, axis=1, dtype=np.float32)
 
 
-def _with_deltas(example: Example) -> Example:
+def with_deltas(example: Example) -> Example:
     columns = [
         scipy.ndimage.correlate1d(example.targets, window, axis=0, mode="nearest")
         for window in WINDOWS

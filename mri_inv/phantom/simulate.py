@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 
 import av
@@ -26,7 +27,7 @@ It has USC-TIMIT's layout but none of its data. Scores on it say nothing of real
 """
 
 
-def simulate(folder: Path, *, sentences: int = 460, seed: int = 0) -> Path:
+def simulate(folder: str | PathLike[str], *, sentences: int = 460, seed: int = 0) -> Path:
     """Write speaker F1, with MRI and EMA, into a new or empty `folder`, and return it.
 
     The files are built in a hidden folder, and appear only once all of them are whole.
@@ -35,6 +36,7 @@ def simulate(folder: Path, *, sentences: int = 460, seed: int = 0) -> Path:
         raise SettingsError(f"sentences is {sentences}: ask for 1 or more")
     if seed < 0:
         raise SettingsError(f"seed is {seed}: use 0 or more")
+    folder = Path(folder)
     leftovers = list(folder.glob(f"{_UNFINISHED}*"))
     if folder.exists() and (folder.is_file() or set(folder.iterdir()) - set(leftovers)):
         raise RunError(f"{folder} is in use: simulate into a new or empty folder")

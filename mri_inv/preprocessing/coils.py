@@ -7,7 +7,7 @@ import numpy as np
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Problem, Recording, Tracks
-from mri_inv.core.target import COILS, CoilTarget
+from mri_inv.core.target import CoilTarget
 from mri_inv.core.time import sample_times, seconds_to_frames
 from mri_inv.corpus.tracks import read_tracks
 from mri_inv.preprocessing.cache import Arrays
@@ -23,9 +23,10 @@ _JUMP_DEVIATIONS = 2.5
 
 
 def coil_target(scans: Sequence[Scan]) -> tuple[CoilTarget, list[Problem]]:
-    """The coils that nearly all recordings have, at their middle rate."""
+    """The coils that nearly all recordings have, in their order and at their middle rate."""
     counts = Counter(channel for scan in scans for channel in _seen(scan))
-    names = [f"{coil}_{axis}" for coil in COILS for axis in "xy"]
+    fullest_first = sorted(scans, key=lambda scan: -len(scan.channels))
+    names = dict.fromkeys(name for scan in fullest_first for name in scan.channels)
     channels = [name for name in names if counts[name] >= _LEAST_PRESENCE * len(scans)]
     if not channels:
         raise InputError(

@@ -16,7 +16,7 @@ from mri_inv.core.time import frame_times
 from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.movie import read_movie
 from mri_inv.corpus.splits import Span, Split, Stretch, read_split, split_speaker, unbroken
-from mri_inv.features.augment import alter
+from mri_inv.features.augment import altered_features
 from mri_inv.features.conditioning import Conditioning, condition
 from mri_inv.features.front_end import FrontEnd
 from mri_inv.features.voice import speech_levels
@@ -101,7 +101,7 @@ class Dataset:
             sound = condition(sound_of(scan.recording), conditioning)
             if variant:
                 seed = zlib.crc32(f"{scan.take.audio_digest} {variant}".encode())
-                sound = condition(alter(sound, seed), conditioning)
+                return vars(altered_features(front_end, sound, times, conditioning, seed))
             return vars(front_end.features(sound, times))
 
         # The cache cannot tell when a user's own front end has been edited.

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mri_inv.core.errors import SettingsError
 from mri_inv.core.recording import Speaker
+from mri_inv.features.hardware import choose_device
 from mri_inv.models.estimator import Model
-from mri_inv.models.hardware import choose_device
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.catalogue import PAPERS_TABLE
 from mri_inv.run.evaluate import assess

@@ -16,6 +16,7 @@ from mri_inv.corpus.speaker import open_speaker
 from mri_inv.corpus.splits import Split, Stretch, pieces
 from mri_inv.evaluation.metrics import score
 from mri_inv.evaluation.tract import score_tract
+from mri_inv.features.hardware import front_ends_on
 from mri_inv.landmarks.head import Head
 from mri_inv.models.training import within
 from mri_inv.preprocessing.cache import Cache
@@ -80,9 +81,10 @@ def _trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float 
     """
     trials, taken, heard = [], 0.0, 0.0
     for scan in track(dataset.scans(part), f"Predicting part {part}"):
-        whole = dataset.whole(scan, run.model.front_end)
+        with front_ends_on(run.device):
+            whole = dataset.whole(scan, run.model.front_end)
         began = time.perf_counter()
-        predicted = np.concatenate(list(run.pieces(whole.features, whole.times)))
+        predicted = run.frames(whole.features, whole.times)
         taken += time.perf_counter() - began
         heard += len(whole.times) / float(run.target.fps)
         stretches = dataset.split.of(part, recording=whole.recording)

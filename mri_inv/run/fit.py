@@ -17,9 +17,9 @@ from mri_inv.corpus.splits import write_split
 from mri_inv.evaluation.regions import read_regions
 from mri_inv.evaluation.tract import place_tract
 from mri_inv.features.conditioning import Conditioning
+from mri_inv.features.hardware import choose_device, front_ends_on
 from mri_inv.features.voice import fit_voice
 from mri_inv.models.estimator import Model
-from mri_inv.models.hardware import choose_device
 from mri_inv.models.training import Job, State, under
 from mri_inv.preprocessing.cache import Cache, digest
 from mri_inv.preprocessing.dataset import Dataset, prepare
@@ -122,7 +122,8 @@ def fit_dataset(
     """Fit one run. Runs that share `checkpoints` train identical stages only once."""
     plan = plan_of(dataset, model, seed)
     with claim(out, plan, MANIFEST) as claimed:
-        train, valid = dataset.examples(model.front_end)
+        with front_ends_on(device):
+            train, valid = dataset.examples(model.front_end)
         speaker = _speaker_arrays(dataset, model, train)
         inputs = digest(dataset.fingerprint, model.front_end)
         stages = Cache((checkpoints or claimed.checkpoints) / inputs)

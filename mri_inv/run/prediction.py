@@ -92,10 +92,10 @@ class Prediction:
         check_output(path, overwrite=overwrite)
         match path.suffix.lower():
             case ".npz":
-                extras = {"times": self.times, **self.extras}
+                extras, simulated = dict(self.extras), self.portrait.simulated
                 if self.actual is not None:
                     extras["actual"] = self.actual.reshape(-1, *target.shape)
-                write_npz(path, self.frames, target, simulated=self.portrait.simulated, **extras)
+                write_npz(path, self.pieces(), self.times, target, simulated=simulated, **extras)
             case ".csv":
                 write_csv(path, *self._columns(), self.times)
             case ".mat":

@@ -23,7 +23,7 @@ from mri_inv.preprocessing.survey import sound_of
 from mri_inv.run.prediction import Prediction
 from mri_inv.run.run import RESULTS, Run
 from mri_inv.viz.results import BASELINE, Entry, HeadPicture, Report
-from mri_inv.viz.tables import results_table
+from mri_inv.viz.tables import report_tables, results_table
 from mri_inv.viz.terminal import as_text
 
 _VIDEO_SECONDS = {"mri": 12, "ema": 5}
@@ -58,7 +58,12 @@ class Evaluation:
         return self.report.scores
 
     def table(self) -> str:
-        return as_text(results_table(self.report))
+        """The results, with each coil's and the prediction times for EMA, and any differences."""
+        shown = ["channels", "times"] if self.report.target.kind == "ema" else []
+        shown += ["differences"] if len(self.assessments) > 1 else []
+        details = report_tables(self.report)
+        tables = [results_table(self.report), *(details[n] for n in shown if n in details)]
+        return "\n".join(map(as_text, tables))
 
     def metrics(self) -> dict[str, dict[str, Any]]:
         """What `metrics.json` holds, by model."""

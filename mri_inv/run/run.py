@@ -1,7 +1,8 @@
 """A fitted model with all that it needs to predict, without the corpus and on any machine."""
 
 import json
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from os import PathLike
@@ -20,9 +21,9 @@ from mri_inv.core.target import Target
 from mri_inv.core.time import seconds_to_frames
 from mri_inv.corpus.audio import read_audio
 from mri_inv.features.conditioning import condition
+from mri_inv.features.hardware import choose_device, front_ends_on
 from mri_inv.features.voice import Voice
 from mri_inv.models.estimator import Model, Predict
-from mri_inv.models.hardware import choose_device
 from mri_inv.models.training import State, within
 from mri_inv.run.catalogue import find_model
 from mri_inv.run.manifest import MANIFEST, Manifest, read_record
@@ -33,7 +34,7 @@ WEIGHTS = "model.safetensors"
 METRICS = "metrics.json"
 RESULTS = "results.txt"
 
-_PIECE_SECONDS = 30
+_PIECE_SECONDS = 60
 _FAR = 1.5
 
 
@@ -69,7 +70,9 @@ class Run:
     def predict(self, audio: str | PathLike[str] | Sound) -> Prediction:
         """Predict from an audio or video file, or a `Sound`, of any rate and level."""
         name = "the sound" if isinstance(audio, Sound) else str(audio)
-        sound = audio if isinstance(audio, Sound) else read_audio(Path(audio))
+        sound = audio if isinstance(audio, Sound) else read_audio(audio)
+        if np.ndim(sound.samples) != 1 or not np.isfinite(np.sum(sound.samples)):
+            raise InputError(f"{name}: give one channel of finite samples")
         times = self.target.times(seconds_to_frames(sound.seconds, self.target.fps))
         if not len(times):
             raise InputError(f"{name}: {sound.seconds:.3f} s is shorter than a frame; give more")
@@ -83,23 +86,33 @@ class Run:
                 "noise), so trust the prediction less",
                 name,
             )
-        return Prediction(self.portrait, sound, times, self.hear(heard, times))
+        return Prediction(self.portrait, sound, times, partial(self.hear, heard, times))
 
-    def hear(self, sound: Sound, times: np.ndarray) -> Callable[[], Iterator[np.ndarray]]:
-        """`pieces` of a sound that is already conditioned."""
-        return partial(self.pieces, self.model.front_end.features(sound, times), times)
+    def hear(self, sound: Sound, times: np.ndarray) -> Iterator[np.ndarray]:
+        """The `(T, D)` frames at `times` of a conditioned sound.
 
-    def pieces(self, features: Features, times: np.ndarray) -> Iterator[np.ndarray]:
-        """The `(T, D)` frames at `times`, a piece at a time so that memory stays bounded."""
-        reach, frame_rate = self.model.estimator.reach, self.model.front_end.frame_rate
+        They come a piece at a time, each from the sound near it, so that memory stays bounded.
+        """
+        front_end, reach = self.model.front_end, self.model.estimator.reach
         size = seconds_to_frames(_PIECE_SECONDS, self.target.fps) if reach else len(times)
-        for first in range(0, len(times), size):
-            piece = times[first : first + size]
-            if reach:
-                margin = 2 / frame_rate if frame_rate else 0.25 / float(self.target.fps)
-                near = features.between(piece[0] - reach[0] - margin, piece[-1] + reach[1] + margin)
-            frames = self._predict(near if reach else features, piece)
-            yield frames.clip(0, 255) if self.target.kind == "mri" else frames
+        # Cuts on whole seconds keep every front end's grid where it is for the whole sound.
+        margin = math.ceil(max(reach or [sound.seconds]) + max(front_end.reach or [1]) + 0.1)
+        for piece in np.split(times, range(size, len(times), size)):
+            start, stop = max(int(piece[0]) - margin, 0), math.ceil(piece[-1]) + margin
+            near = sound.samples[start * sound.sample_rate : stop * sound.sample_rate]
+            rows = times[slice(*np.searchsorted(times, [start, stop]))]
+            with front_ends_on(self.device):
+                features = front_end.features(Sound(near, sound.sample_rate), rows - start)
+            yield self.frames(features, piece - start)
+
+    def frames(self, features: Features, times: np.ndarray) -> np.ndarray:
+        """The `(T, D)` frames at `times`, from features that cover them and their context."""
+        if self.model.front_end.frame_rate:
+            frames = self._predict(features, times)
+        else:
+            first = np.abs(features.times - times[0]).argmin()
+            frames = self._predict(features, features.times)[first:][: len(times)]
+        return frames.clip(0, 255) if self.target.kind == "mri" else frames
 
     def save_weights(self) -> None:
         contiguous = {name: np.array(array, order="C") for name, array in self.arrays.items()}

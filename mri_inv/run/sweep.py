@@ -12,7 +12,7 @@ from mri_inv.core.errors import MriInvError, RunError, SettingsError
 from mri_inv.core.progress import log
 from mri_inv.corpus.speaker import open_speaker
 from mri_inv.evaluation.metrics import HEADLINE
-from mri_inv.models.hardware import choose_device
+from mri_inv.features.hardware import choose_device
 from mri_inv.preprocessing.cache import Cache, digest
 from mri_inv.preprocessing.dataset import prepare
 from mri_inv.preprocessing.settings import DataSettings
@@ -143,11 +143,10 @@ def _fit_cell(cell: Cell, context: _Context) -> Outcome:
     model = changed(model, {"estimator.refit": False})
     dataset = prepare(speaker, data, context.cache)
     plan = plan_of(dataset, model, cell.seed)
-    name = file_stem(
-        cell.speaker, cell.model, *(value for _, value in cell.values), digest(plan)[:8]
-    )
-    folder = context.folder / _CELLS / name
-    if not (folder / MANIFEST).exists():
+    key, cells = digest(plan)[:8], context.folder / _CELLS
+    folder = min((path.parent for path in cells.glob(f"*-{key}/{MANIFEST}")), default=None)
+    if folder is None:
+        folder = cells / file_stem(cell.speaker, cell.model, *dict(cell.values).values(), key)
         device, stages = choose_device(context.device), context.checkpoints
         fit_dataset(
             dataset, model, folder, seed=cell.seed, device=device, checkpoints=stages, report=False
@@ -157,7 +156,7 @@ def _fit_cell(cell: Cell, context: _Context) -> Outcome:
     curves = [stage["valid"] for stage in run.manifest.curves.values() if "valid" in stage]
     return Outcome(
         cell,
-        run=name,
+        run=folder.name,
         simulated=speaker.simulated,
         unit=run.target.unit,
         validation=metrics["validation"][headline],

@@ -97,11 +97,17 @@ class Sweep:
             cell = seeds[0].cell
             epochs = [np.argmin(each.curve) + 1 for each in seeds if each.curve]
             cells.append(
-                [cell.speaker, cell.model, *(str(dict(cell.values).get(key, "")) for key in keys)]
-                + [str(len(seeds)), f"{fmean(epochs):.0f}" if epochs else ""]
-                + _mean_and_spread([each.validation for each in seeds])
-                + _mean_and_spread([each.test for each in seeds if each.test is not None])
-                + ["yes" if best[cell.speaker, cell.model] is seeds else "", seeds[0].run]
+                [
+                    cell.speaker,
+                    cell.model,
+                    *(str(dict(cell.values).get(key, "")) for key in keys),
+                    str(len(seeds)),
+                    f"{fmean(epochs):.0f}" if epochs else "",
+                    *_mean_and_spread([each.validation for each in seeds]),
+                    *_mean_and_spread([each.test for each in seeds if each.test is not None]),
+                    "yes" if best[cell.speaker, cell.model] is seeds else "",
+                    seeds[0].run,
+                ]
             )
         header = ["Speaker", "Model", *keys, "Seeds", "Best epoch", "Validation", "SD", "Test"]
         notes = ["Each speaker's and model's row with the lowest validation error is chosen."]

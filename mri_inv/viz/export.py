@@ -1,6 +1,7 @@
 """Predictions as numbers: NumPy's `.npz`, CSV, and MView's `.mat`."""
 
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -16,16 +17,20 @@ from mri_inv.corpus.tables import write_table
 
 
 def write_npz(
-    path: Path, frames: np.ndarray, target: Target, *, simulated: bool, **extra_arrays: np.ndarray
+    path: Path,
+    pieces: Iterable[np.ndarray],
+    times: np.ndarray,
+    target: Target,
+    *,
+    simulated: bool,
+    **extra_arrays: np.ndarray,
 ) -> None:
     """Write `frames`, `times`, `fps`, `unit`, `simulated`, and `crop` or `channels`.
 
-    `frames` may be flat or a memory map: NumPy writes it piece by piece. `extra_arrays` are
-    added, and may replace `times`.
+    The frames come as `pieces`, and are never all in memory.
     """
     arrays: dict[str, Any] = {
-        "frames": frames.reshape(len(frames), *target.shape),
-        "times": target.times(len(frames)),
+        "times": times,
         "fps": float(target.fps),
         "unit": target.unit,
         "simulated": simulated,
@@ -34,8 +39,17 @@ def write_npz(
         arrays["crop"] = target.crop
     else:
         arrays["channels"] = target.channels
-    with atomic_write(path) as partial, partial.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays | extra_arrays)
+    header = {"descr": "<f4", "fortran_order": False, "shape": (len(times), *target.shape)}
+    with atomic_write(path) as partial:
+        with partial.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays | extra_arrays)
+        with (
+            zipfile.ZipFile(partial, "a") as archive,
+            archive.open("frames.npy", "w", force_zip64=True) as frames,
+        ):
+            np.lib.format.write_array_header_1_0(frames, header)
+            for piece in pieces:
+                frames.write(piece.astype("<f4", copy=False).tobytes())
 
 
 def write_csv(

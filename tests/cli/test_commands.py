@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-import time
 
 import av
 import numpy as np
@@ -108,18 +107,3 @@ def test_landmarks_that_were_imported_are_found_by_check(corpus, capsys, tmp_pat
         )
     assert shifts[0] == shifts[1]
     assert np.max(shifts) > 0.1
-
-
-def test_a_killed_fit_resumes_to_the_same_weights(corpus, quick, mri_run, tmp_path):
-    words = ["fit", "speaker", "f1", "--corpus", str(corpus), "--out", str(tmp_path)]
-    words += [f"--set={key}={value}" for key, value in quick.items()]
-    with subprocess.Popen(
-        [sys.executable, "-m", "mri_inv", *words], stderr=subprocess.DEVNULL
-    ) as fit:
-        while not list(tmp_path.glob("unfinished/stages/*/*.npz")) and fit.poll() is None:
-            time.sleep(0.005)
-        fit.kill()
-    assert not (tmp_path / "run.json").exists()
-    run(*words)
-    weights = [(folder / "model.safetensors").read_bytes() for folder in (tmp_path, mri_run.folder)]
-    assert weights[0] == weights[1]

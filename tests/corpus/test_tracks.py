@@ -131,11 +131,11 @@ def test_a_late_start_and_missing_rows_stay_on_the_audio_clock(tmp_path, start):
     assert len(known) >= 46
 
 
-def test_aliases_and_units_in_a_header(tmp_path):
+def test_a_table_keeps_its_order_with_aliases_and_units_in_the_header(tmp_path):
     text = "Time (ms);tt_x (cm);TT_y_cm;LI x;LI y;note\n0;-1,5;1;2;;a\n4;-1,5;1;2;3;b\n"
     tracks = from_csv(tmp_path, text)
-    assert (tracks.channels, tracks.fps) == (("JAW_x", "JAW_y", "T1_x", "T1_y"), 250)
-    np.testing.assert_array_equal(tracks.positions, [[2, np.nan, -15, 10], [2, 3, -15, 10]])
+    assert (tracks.channels, tracks.fps) == (("T1_x", "T1_y", "JAW_x", "JAW_y"), 250)
+    np.testing.assert_array_equal(tracks.positions, [[-15, 10, 2, np.nan], [-15, 10, 2, 3]])
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 import scipy.io
 import scipy.signal
 import soundfile
+import soxr
 
 from mri_inv import MriInvError, Sound
 from mri_inv.run import run as run_module
@@ -46,7 +47,7 @@ def test_laptop_audio_predicts_like_the_original(
     request, name, speech, tmp_path, suffix, gain, within
 ):
     run = request.getfixturevalue(name)
-    stereo = np.tile(scipy.signal.resample_poly(speech.samples, 12, 5)[:, None] * gain, 2)
+    stereo = np.tile(soxr.resample(speech.samples, 20_000, 48_000)[:, None] * gain, 2)
     soundfile.write(tmp_path / f"x.{suffix}", stereo, 48_000)
     original, other = run.predict(speech).frames, run.predict(tmp_path / f"x.{suffix}").frames
     assert np.std(other - original) < within * np.std(original - original.mean(0))
@@ -62,7 +63,7 @@ def test_silence_gives_the_rest_posture(request, name, take):
     assert np.square(still - rest).mean() < np.square(speaking - rest).mean() / 3
 
 
-@pytest.mark.parametrize("name", ["mri_run", "causal_run"])
+@pytest.mark.parametrize("name", ["mri_run", "ema_run", "causal_run"])
 def test_long_audio_goes_through_in_pieces_without_a_seam(request, name, speech, monkeypatch):
     run = request.getfixturevalue(name)
     whole = run.predict(speech).frames

@@ -17,7 +17,7 @@ POSITIONS = np.float32(np.random.default_rng(0).normal([9, 4, 8, -20, -45, 2], s
 
 def test_npz_says_what_its_frames_are(tmp_path):
     frames = np.arange(2400, dtype=np.float32).reshape(2, -1)
-    write_npz(tmp_path / "a.npz", frames, IMAGE, simulated=True)
+    write_npz(tmp_path / "a.npz", [frames[:1], frames[1:]], IMAGE.times(2), IMAGE, simulated=True)
     with np.load(tmp_path / "a.npz") as file:
         assert (file["frames"] == frames.reshape(2, 30, 40)).all()
         assert file["times"] == pytest.approx([0.5 / 23.18, 1.5 / 23.18])
@@ -27,20 +27,20 @@ def test_npz_says_what_its_frames_are(tmp_path):
 
 def test_npz_takes_extra_arrays_and_other_times(tmp_path):
     target, times = CoilTarget(CHANNELS, Fraction(200)), np.arange(300) + 7.0
-    write_npz(tmp_path / "a.npz", POSITIONS, target, simulated=False, times=times, actual=POSITIONS)
+    write_npz(tmp_path / "a.npz", [POSITIONS], times, target, simulated=False, actual=POSITIONS)
     with np.load(tmp_path / "a.npz") as file:
         assert tuple(file["channels"]) == CHANNELS
         assert (file["times"] == times).all()
         assert (file["actual"] == file["frames"]).all()
 
 
-def test_npz_does_not_copy_a_memory_map(tmp_path):
-    frames = np.memmap(tmp_path / "frames", np.float32, "w+", shape=(15_000, 1200))
+def test_npz_never_holds_all_its_frames(tmp_path):
+    pieces = (np.zeros((100, 1200), np.float32) for _ in range(50))
     tracemalloc.start()
-    write_npz(tmp_path / "a.npz", frames, IMAGE, simulated=False)
+    write_npz(tmp_path / "a.npz", pieces, IMAGE.times(5000), IMAGE, simulated=False)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < frames.nbytes / 2
+    assert peak < (tmp_path / "a.npz").stat().st_size / 10
 
 
 @pytest.mark.parametrize("fps", [Fraction(200), Fraction(10008, 100)])

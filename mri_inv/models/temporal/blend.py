@@ -25,7 +25,7 @@ from mri_inv.models.training import Job, State, to_state, within
 
 _EXPERTS = ("ridge", "kernel", "network")
 _USUAL_SHARES = np.array([0.1, 0.4, 0.5])
-_TRUST_SECONDS = 2.0
+_TRUST_SECONDS = 20.0
 _LAYER_TOLERANCE = 1.06
 _LAYER_TRIAL_SECONDS = 120
 
@@ -43,15 +43,13 @@ class Blend:
     """Principal components kept of the features."""
     components: int = 64
     """Principal components kept of the frames."""
-    layer_count: int = 1
-    """The features are this many encoder layers side by side, to be chosen among."""
     smoothing: int = 1
     """How often the codes are smoothed by weights of 1/4, 1/2, 1/4."""
     refit: bool = True
     """Learn from the validation data too, once it has made the choices."""
 
     def __post_init__(self) -> None:
-        require_positive(self, "members", "inputs", "components", "layer_count")
+        require_positive(self, "members", "inputs", "components")
         require_positive(self, "smoothing", or_zero=True)
 
     @property
@@ -134,7 +132,7 @@ class Blend:
         rows = sample_rows(
             [take.values for each in train for take in (each.features, *each.variants)]
         )
-        used = np.isin(np.arange(rows.shape[1]) * self.layer_count // rows.shape[1], layers)
+        used = np.isin(np.arange(rows.shape[1]) // train[0].features.values.shape[-1], layers)
         scaling = Scaling.z_score(rows)
         pca = principal_code(scaling.apply(rows)[:, used], self.inputs, 0)
         axes = np.zeros((len(pca.axes), len(used)), np.float32)
@@ -145,19 +143,21 @@ class Blend:
         self, train: Sequence[Example], valid: Sequence[Example], code: Whitening, job: Job
     ) -> list[int]:
         """Those which, alone, predict the validation data about as well as the best."""
-        if self.layer_count == 1:
+        if train[0].features.values.ndim == 2:
             return [0]
         rows = sum(len(each.features.times) for each in train)
         few = train[:: rows // (_LAYER_TRIAL_SECONDS * FRAME_RATE) + 1]
         plain = [[replace(each, variants=()) for each in part] for part in (few, valid)]
         errors = []
-        for layer in range(self.layer_count):
+        for layer in range(train[0].features.values.shape[1]):
             inputs = self._input_code(plain[0], [layer])
             learnt, held = (lay_out(part, inputs, code, job.device) for part in plain)
             with job.seeded("layers"):
                 _, weights = _best(self.kernel, learnt, held)
             errors.append(held.error(self.kernel.predict(weights, held.x)))
-        kept = [at for at, error in enumerate(errors) if error <= _LAYER_TOLERANCE * min(errors)]
+        # A few seconds of validation data cannot tell layers apart, so then most are kept.
+        limit = min(errors) * (_LAYER_TOLERANCE + 1 / max(held.seconds, 0.1))
+        kept = [at for at, error in enumerate(errors) if error <= limit]
         job.choices["layers kept, by place in the list"] = ", ".join(str(at + 1) for at in kept)
         return kept
 

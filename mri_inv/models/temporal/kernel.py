@@ -7,13 +7,12 @@ import torch
 
 from mri_inv.core.errors import SettingsError, require_positive
 from mri_inv.features.mel import FRAME_RATE
-from mri_inv.models.temporal.tape import Tape
+from mri_inv.models.temporal.tape import RESIDUAL_SECONDS, Tape
 
 Weights = dict[str, torch.Tensor]
 
 _MOST_ROWS = 50_000
 _BLOCK = 4096
-_RESIDUAL_SECONDS = 0.11
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Regression:
         scale = deviation**-self.whitening / (deviation ** (1 - self.whitening)).norm()
         landmarks = torch.nn.functional.normalize(self._windows(tape.x, chosen, scale))
         fixed = {"scale": scale, "landmarks": landmarks}
-        memory = math.exp(-stride / FRAME_RATE / _RESIDUAL_SECONDS)
+        memory = math.exp(-stride / FRAME_RATE / RESIDUAL_SECONDS)
 
         gram = cross = total = torch.zeros((), dtype=torch.float64)
         centre = self._basis(tape.x, rows[:: len(rows) // 500 + 1], fixed).mean(0)

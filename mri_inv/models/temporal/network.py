@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from mri_inv.core.errors import SettingsError, require_positive
-from mri_inv.models.hardware import product_dtype
+from mri_inv.features.hardware import product_dtype
 from mri_inv.models.temporal.tape import Tape
 from mri_inv.models.training import Job, Stage
 
@@ -35,6 +35,8 @@ class Convolutions:
     """Windows are played faster or slower by up to about this fraction."""
     mixup: float = 0.5
     """Pairs of windows are mixed in shares drawn from Beta(mixup, mixup)."""
+    persistence: float = 0.75
+    """This share of the error 40 ms before is forgiven, so that slow drifts are not memorised."""
 
     def __post_init__(self) -> None:
         require_positive(self, "width", "steps", "batch", "rate", "mixup")
@@ -67,7 +69,8 @@ class Convolutions:
                 optimiser.param_groups[0]["lr"] = self.rate * pace
                 x, y, mask = self._batch(tape)
                 with torch.autocast(x.device.type, dtype, enabled=dtype != torch.float32):
-                    loss = ((network(x) - y).square().mean(2) * mask).mean()
+                    error = (network(x) - y) * mask[..., None]
+                loss = (error[:, 2:] - self.persistence * error[:, :-2]).square().mean()
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()

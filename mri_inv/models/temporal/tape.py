@@ -10,6 +10,9 @@ from mri_inv.core.example import Example
 from mri_inv.features.mel import FRAME_RATE
 from mri_inv.models.scaling import Whitening
 
+RESIDUAL_SECONDS = 0.11
+"""Errors change as slowly as articulators do: after this long, 1/e of one is left."""
+
 _PCA_ROWS = 4000
 _BLOCK = 4096
 
@@ -54,7 +57,8 @@ def lay_out(examples: Sequence[Example], inputs: Whitening, code: Whitening, dev
 def sample_rows(arrays: Sequence[np.ndarray], count: int = _PCA_ROWS) -> np.ndarray:
     """At most `count` evenly spaced rows of `arrays`, in float32."""
     step = -(-sum(map(len, arrays)) // count)
-    return np.concatenate([array[::step] for array in arrays], dtype=np.float32)
+    rows = np.concatenate([array[::step] for array in arrays], dtype=np.float32)
+    return rows.reshape(len(rows), -1)
 
 
 def principal_code(rows: np.ndarray, dimensions: int, whitening: float) -> Whitening:
@@ -69,7 +73,7 @@ def principal_code(rows: np.ndarray, dimensions: int, whitening: float) -> White
 
 def project(code: Whitening, values: np.ndarray) -> np.ndarray:
     """`code.apply`, without a float32 copy of all of `values`."""
-    blocks = np.split(values, range(_BLOCK, len(values), _BLOCK))
+    blocks = np.split(values.reshape(len(values), -1), range(_BLOCK, len(values), _BLOCK))
     return np.concatenate([code.apply(block.astype(np.float32)) for block in blocks])
 
 

@@ -1,8 +1,24 @@
 """Where to compute, and in which precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import torch
 
 from mri_inv.core.errors import SettingsError
+
+front_end_device = ContextVar("front_end_device", default="cpu")
+"""Where a front end with weights of its own should run them."""
+
+
+@contextmanager
+def front_ends_on(device: str) -> Iterator[None]:
+    token = front_end_device.set(device)
+    try:
+        yield
+    finally:
+        front_end_device.reset(token)
 
 
 def choose_device(name: str = "auto") -> str:

@@ -1,0 +1,1 @@
+"""Every measured figure in the docs. `python -m benchmarks --help` lists them."""

@@ -1,0 +1,20 @@
+"""python -m benchmarks [NAME] [--help] [OPTIONS]
+
+speed      against baselines, for docs/performance.md (the default)
+results    accuracy on real and simulated speakers, for docs/results.md
+ablation   what each safeguard and trajectory smoothing gains, for docs/models.md
+latency    from sound to picture in the browser, for docs/live.md
+sync       planted audio offsets, for docs/repairs.md
+alignment  planted head motions, for docs/landmarks.md
+tract      contours against the phantom's geometry, for docs/vocal-tract.md
+"""
+
+import importlib
+import sys
+
+NAMES = [line.split()[0] for line in __doc__.splitlines()[2:]]
+name = sys.argv.pop(1) if sys.argv[1:] else "speed"
+if name in NAMES:
+    importlib.import_module(f"benchmarks.{name}").main()
+else:
+    print(__doc__)

@@ -1,0 +1,106 @@
+"""Timing our way and a baseline in turn, and checking that their results agree."""
+
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+import torch
+from threadpoolctl import threadpool_limits
+
+
+@dataclass(frozen=True)
+class Contest:
+    work: str
+    ours: Callable[[], object]
+    rival: str
+    baseline: Callable[[], object] | float
+    """A function, or a fixed number of seconds such as the length of the audio."""
+    target: float
+    """The least ratio of the baseline's time to ours."""
+    check: Callable[[object, object], str]
+    """Describes both results, and raises if they do not agree."""
+    flops: float = 0
+    """In our matrix products."""
+    dtype: torch.dtype = torch.float32
+    repeats: int = 3
+
+
+HEADER = (
+    "| Work | Ours | Baseline | Speed-up | Target | Peak memory | Results |\n"
+    "|---|---|---|---|---|---|---|"
+)
+
+
+def hold(contest):
+    """One row of the table. The first round of ours warms up, and gives the peak memory."""
+    peak = peak_memory(contest.ours)
+    threads, rounds = sorted({1, torch.get_num_threads()}), []
+    for _ in range(contest.repeats):
+        ours, our_result = timed(contest.ours)
+        theirs, their_result = contest.baseline, None
+        if callable(contest.baseline):
+            tries = {count: timed(contest.baseline, count) for count in threads}
+            threads = [min(tries, key=lambda count: tries[count][0])]
+            theirs, their_result = tries[threads[0]]
+        rounds.append((ours, theirs, theirs / ours))
+    ours, theirs, ratio = map(statistics.median, zip(*rounds, strict=True))
+    results = contest.check(our_result, their_result)
+    if contest.flops:
+        share = contest.flops / ours / product_rate(contest.dtype)
+        results += f"; {share:.0%} of the matrix-product rate"
+    target = f"{contest.target:.3g}x" + ("" if ratio >= contest.target else ", **missed**")
+    return (
+        f"| {contest.work} | {ours:.3g} s | {contest.rival}: {theirs:.3g} s | {ratio:.3g}x "
+        f"| {target} | {peak / 1e9:.2f} GB | {results} |"
+    )
+
+
+def timed(work, threads=None):
+    usual = torch.get_num_threads()
+    torch.set_num_threads(threads or usual)
+    with threadpool_limits(threads or usual):
+        began = time.perf_counter()
+        result = work()
+        seconds = time.perf_counter() - began
+    torch.set_num_threads(usual)
+    return seconds, result
+
+
+def peak_memory(work):
+    """The most resident bytes during `work`: of the commands that it runs, or else our own."""
+    me, done, own, commands = psutil.Process(), threading.Event(), [0], [0]
+
+    def watch():
+        while not done.wait(0.01):
+            with suppress(psutil.Error):
+                own.append(me.memory_info().rss)
+                commands.append(sum(child.memory_info().rss for child in me.children()))
+
+    threading.Thread(target=watch, daemon=True).start()
+    work()
+    done.set()
+    return max(commands) or max(own) or me.memory_info().rss
+
+
+def product_rate(dtype):
+    """This machine's operations a second, in a large matrix product."""
+    square = torch.rand(2048, 2048).to(dtype)
+    return 2 * 2048**3 / min(timed(lambda: square @ square)[0] for _ in range(5))
+
+
+def command(*words):
+    """Run `mri-inv` as a process of its own, and give what it printed."""
+    words = [sys.executable, "-m", "mri_inv", *map(str, words)]
+    return subprocess.run(words, check=True, capture_output=True, text=True).stdout
+
+
+def require(holds, description):
+    if not holds:
+        raise SystemExit(f"The results do not agree: {description}")
+    return description

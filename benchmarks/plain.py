@@ -1,0 +1,92 @@
+"""The papers' networks in plain float32 PyTorch, with the same settings and safeguards as ours."""
+
+import copy
+
+import torch
+from torch import nn
+
+
+def fit_network(recipe, x, y, valid_x, valid_y, coils):
+    """Train the `DeepRegression` `recipe`, and give the validation RMSE in the target's unit."""
+    torch.manual_seed(0)
+    x_mean, x_deviation, y_mean, each = x.mean(0), x.std(0), y.mean(0), y.std(0)
+    y_deviation = 4 * each if coils else each.square().mean().sqrt()
+    x, valid_x = ((values - x_mean) / x_deviation for values in (x, valid_x))
+    y, valid_y = ((values - y_mean) / y_deviation for values in (y, valid_y))
+
+    layers, hidden = [], x
+    for index in range(recipe.depth):
+        schedule = recipe.rbm.hidden if index else recipe.rbm.input
+        weight, _, bias = fit_rbm(hidden, recipe.width, schedule, gaussian=index == 0)
+        layers += [linear(weight, bias), nn.Sigmoid()]
+        hidden = torch.sigmoid(hidden @ weight + bias)
+    if recipe.top_width:
+        deviation = each / y_deviation
+        unit = y / deviation
+        weight, visible, bias = fit_rbm(unit, recipe.top_width, recipe.rbm.top, gaussian=True)
+        layers += [ridge(hidden, unit @ weight + bias, recipe.penalty), nn.Sigmoid()]
+        layers += [linear(weight.T * deviation, visible * deviation)]
+    else:
+        layers += [ridge(hidden, y, recipe.penalty)]
+    network = fine_tune(nn.Sequential(*layers), x, y, valid_x, valid_y, recipe.tuning)
+    with torch.no_grad():
+        return float(((network(valid_x) - valid_y) * y_deviation).square().mean().sqrt())
+
+
+def fit_rbm(data, hidden, schedule, *, gaussian):
+    weight = torch.randn(data.shape[1], hidden) * schedule.initial_deviation
+    parameters = weight, torch.zeros(data.shape[1]), torch.zeros(hidden)
+    _, visible_bias, hidden_bias = parameters
+    velocities = [torch.zeros_like(each) for each in parameters]
+    h1 = torch.zeros(schedule.batch, hidden)
+    for epoch in range(schedule.epochs):
+        pace = schedule.at(epoch)
+        for rows in schedule.batches(len(data)):
+            v0 = data[rows]
+            h0 = torch.sigmoid(v0 @ weight + hidden_bias)
+            v1 = torch.bernoulli(h1 if schedule.persistent else h0) @ weight.T + visible_bias
+            v1 = v1 if gaussian else torch.sigmoid(v1)
+            h1 = torch.sigmoid(v1 @ weight + hidden_bias)
+            gradients = [(v0.T @ h0 - v1.T @ h1) / len(v0), (v0 - v1).mean(0), (h0 - h1).mean(0)]
+            if pace.weight_decay:
+                gradients[0] -= pace.weight_decay * weight
+            for value, velocity, gradient in zip(parameters, velocities, gradients, strict=True):
+                velocity.mul_(pace.momentum).add_(gradient, alpha=pace.rate)
+                value += velocity
+    return parameters
+
+
+def fine_tune(network, x, y, valid_x, valid_y, tuning):
+    weights, biases = ([p for p in network.parameters() if p.ndim == n] for n in (2, 1))
+    groups = [{"params": weights, "weight_decay": tuning.weight_decay}, {"params": biases}]
+    optimiser = torch.optim.SGD(groups, lr=tuning.rate)
+    with torch.no_grad():
+        power = float(network[:-1](x[:: len(x) // 512 + 1]).square().sum(1).mean()) + 1
+    scale = min(tuning.loss_scale, y.shape[1] / (tuning.rate * power)) / 2
+    best, lowest = network, float("inf")
+    for epoch in range(tuning.epochs):
+        pace = tuning.at(epoch)
+        for group in optimiser.param_groups:
+            group.update(lr=pace.rate, momentum=pace.momentum)
+        for rows in tuning.batches(len(x)):
+            optimiser.zero_grad()
+            (scale * nn.functional.mse_loss(network(x[rows]), y[rows])).backward()
+            optimiser.step()
+        with torch.no_grad():
+            error = float(nn.functional.mse_loss(network(valid_x), valid_y))
+        if error < lowest:
+            best, lowest = copy.deepcopy(network), error
+    return best
+
+
+def ridge(x, y, penalty):
+    centred = x - x.mean(0)
+    gram = (centred.T @ centred).double() + penalty * torch.eye(x.shape[1])
+    weight = torch.linalg.solve(gram, (centred.T @ y).double()).float()
+    return linear(weight, y.mean(0) - x.mean(0) @ weight)
+
+
+def linear(weight, bias):
+    layer = nn.Linear(*weight.shape)
+    layer.load_state_dict({"weight": weight.T, "bias": bias})
+    return layer

@@ -1,0 +1,88 @@
+"""Real speakers, each as folds that hold out stretches or texts which no tuning has scored."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import scipy.io
+
+import mri_inv
+from benchmarks.work import WORK
+from mri_inv.corpus.splits import Span, Split, pieces, split_speaker
+from mri_inv.evaluation.metrics import score
+from mri_inv.preprocessing.cache import Cache
+from mri_inv.preprocessing.dataset import labelled_spans, prepare
+from mri_inv.run.evaluate import assess
+from mri_inv.run.fit import choose, fit_dataset
+
+MRI_SPEAKERS = {"lac": "span", "sub001": "usc75"}
+_HELD_OUT = ((0.2, 0.4), (0.5, 0.7), (0.8, 1.0))
+_STEM_SENSORS = {"UL": 0, "LL": 1, "T1": 6, "T2": 5, "T3": 4}
+
+
+def mri_folds(name, cache=None):
+    """Three datasets, each testing on a fifth of the recordings laid end to end."""
+    corpus = Path(os.environ["MRI_INV_TEST_DATA"], MRI_SPEAKERS[name])
+    dataset = prepare(mri_inv.open_speaker(corpus, name), mri_inv.DataSettings(), cache or Cache())
+    _, spans = labelled_spans(dataset.survey)
+    lengths = [scan.take.seconds for scan in dataset.survey.heard]
+
+    def between(first, last):
+        for span, begins in zip(spans, np.cumsum([0, *lengths]), strict=False):
+            start, end = np.clip(
+                np.array([first, last]) * sum(lengths) - begins, span.start, span.end
+            )
+            if end - start > 0.5:
+                yield Span(span.recording, float(start), float(end))
+
+    return [
+        _with_split(dataset, [*between(0, first), *between(last, 1)], between(first, last))
+        for first, last in _HELD_OUT
+    ]
+
+
+def ema_folds(stem):
+    """Speaker CXYF of STEM-E2VA, testing on every fourth of its 16 texts in all their readings."""
+    folder = WORK / "stem" / "CXYF"
+    folder.mkdir(parents=True, exist_ok=True)
+    header = ",".join(["time", *(f"{coil}_{axis}" for coil in _STEM_SENSORS for axis in "xy")])
+    columns = [6 * sensor + axis for sensor in _STEM_SENSORS.values() for axis in (0, 2)]
+    for path in stem.glob("matfiles/CXYF*.mat"):
+        (matrix,) = (v for k, v in scipy.io.loadmat(path).items() if not k.startswith("_"))
+        table = np.column_stack([np.arange(len(matrix)) / 250, matrix[:, columns]])
+        np.savetxt(folder / f"{path.stem}.csv", table, "%.4f", ",", header=header, comments="")
+        shutil.copyfile(stem / "wavfiles" / f"{path.stem}.wav", folder / f"{path.stem}.wav")
+    dataset = prepare(mri_inv.open_speaker(folder, "CXYF"), mri_inv.DataSettings(), Cache())
+    _, spans = labelled_spans(dataset.survey)
+    tested = [span for span in spans if int(span.recording.name[-2:]) % 4 == 0]
+    return [_with_split(dataset, [span for span in spans if span not in tested], tested)]
+
+
+def assessments(folds, model, settings=None, label="default"):
+    """Fit `model` on each fold, or open the run from before, and predict the fold's test part."""
+    speaker = folds[0].survey.speaker
+    _, (model,) = choose(speaker, [model], None, settings)
+    for number, dataset in enumerate(folds):
+        folder = WORK / "runs" / f"{speaker.name}-{model.name}-{label}-{number}"
+        if not (folder / "run.json").exists():
+            fit_dataset(dataset, model, folder, seed=0, device="cpu", report=False)
+        yield assess(mri_inv.load_run(folder, model=model, device="cpu"), dataset)
+
+
+def pooled(fitted):
+    """The scores of all folds' trials together, each against its own fold's training mean."""
+    trials = [
+        replace(trial, predicted=trial.predicted - mean, actual=trial.actual - mean)
+        for each in fitted
+        for mean in [each.run.portrait.arrays["mean"]]
+        for trial in each.trials
+    ]
+    return score(trials, fitted[0].run.target, np.zeros(trials[0].actual.shape[1], np.float32))
+
+
+def _with_split(dataset, learnt, tested):
+    stretches = [*split_speaker(learnt, 0).stretches]
+    stretches += [stretch for span in tested for stretch in pieces(span, "test")]
+    return replace(dataset, split=Split("a fold", tuple(stretches)))

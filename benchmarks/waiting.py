@@ -1,0 +1,139 @@
+"""Contests in what users wait for between fits: predicting, starting up, and large inputs."""
+
+import json
+import shutil
+import subprocess
+import sys
+from unittest import mock
+
+import av
+import numpy as np
+
+import mri_inv
+from benchmarks import work
+from benchmarks.contest import Contest, command, require, timed
+
+_OUT = work.WORK / "out"
+
+
+def frames(model, target, seconds=60):
+    run, audio = work.run(model), work.speech(seconds)
+
+    def check(frames, _):
+        whole = len(frames) == round(seconds * run.target.fps) and np.isfinite(frames).all()
+        return require(whole, f"{len(frames):,} frames")
+
+    name = f"{seconds} s of audio to frames, `{model}`"
+    return Contest(name, lambda: run.predict(audio).frames, "real time", seconds, target, check)
+
+
+def video(kind, target, seconds):
+    run, audio = work.run("sequence", kind), work.speech(seconds)
+
+    def ours():
+        return run.predict(audio).save(_OUT / "x.mp4", overwrite=True)
+
+    name = f"{seconds} s of audio to MP4, {'MRI' if kind == 'mri' else 'avatar'}"
+    return Contest(name, ours, "real time", seconds, target, lambda *_: _decoded(seconds))
+
+
+def short_clip(model):
+    words = "predict", work.run(model).folder, work.speech(3), "-o", _OUT / "x.mp4", "--overwrite"
+    return Contest(
+        f"`predict`, 3 s to MP4, `{model}`, whole process",
+        lambda: command(*words),
+        "3 x `import torch`",
+        lambda: [_python("import torch") for _ in range(3)],
+        1,
+        lambda *_: _decoded(3),
+    )
+
+
+def help_page():
+    def check(text, _):
+        return require("predict" in text, "lists the commands")
+
+    allowed = min(timed(lambda: _python("pass"))[0] for _ in range(5)) + 0.3
+    name, rival = "`--help`", "`python -c pass` + 0.3 s"
+    return Contest(name, lambda: command("--help"), rival, allowed, 1, check, repeats=9)
+
+
+def first_check():
+    def ours():
+        return _with_empty_cache("check", "speaker", "f1", "--corpus", work.corpus(), "--json")
+
+    def check(text, _):
+        rows = json.loads(text)["recordings"]
+        placed = sum(None not in (row["head_shift"], row["audio_offset"]) for row in rows)
+        return require(placed == 92, f"{placed} files aligned and synchronised")
+
+    return Contest("`check` of 92 files, empty cache", ours, "allowed", 30, 1, check, repeats=1)
+
+
+def second_fit():
+    words = "fit", "speaker", "f1", "--corpus", work.corpus(), "--model", "linear"
+
+    def fitted(how):
+        shutil.rmtree(_OUT / "run", ignore_errors=True)
+        how(*words, "--out", _OUT / "run")
+        return (_OUT / "run" / "model.safetensors").read_bytes()
+
+    def check(second, first):
+        return require(first == second, "the same weights")
+
+    name = "A second `fit --model linear`, with its report"
+    first, second = (lambda: fitted(_with_empty_cache)), (lambda: fitted(command))
+    return Contest(name, second, "the first", first, 1, check, repeats=1)
+
+
+def hour(model, suffix):
+    words = "predict", work.run(model).folder, work.speech(3600), "-o", _OUT / f"x.{suffix}"
+
+    def check(*_):
+        if suffix == "mp4":
+            return _decoded(3600)
+        with np.load(_OUT / "x.npz") as saved:
+            return require(len(saved["times"]) == 83_448, "83,448 frames")
+
+    name = f"`predict`, an hour to `.{suffix}`, `{model}`"
+    target = 20 if suffix == "mp4" else 100
+    return Contest(
+        name, lambda: command(*words, "--overwrite"), "real time", 3600, target, check, repeats=1
+    )
+
+
+def tenfold():
+    """Whole fits from a warm cache, so reading the data and the report are in the time too."""
+
+    def fitted(sentences):
+        shutil.rmtree(_OUT / "run", ignore_errors=True)
+        words = "fit", "speaker", "f1", "--corpus", work.corpus(sentences), "--out", _OUT / "run"
+        command(*words, "--set", "rbm.epochs=4", "--set", "tuning.epochs=2")
+        return mri_inv.load_run(_OUT / "run").manifest.fit_seconds
+
+    work.corpus(4600)
+    usual = fitted(460)
+    allowed = 11 * timed(lambda: fitted(460))[0]
+
+    def check(seconds, _):
+        return f"training alone takes {seconds / usual:.1f} times as long"
+
+    name = "`fit` on 4,600 sentences, 4 + 2 epochs"
+    return Contest(name, lambda: fitted(4600), "11 x 460 sentences", allowed, 1, check, repeats=1)
+
+
+def _python(code):
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def _with_empty_cache(*words):
+    shutil.rmtree(_OUT / "cache", ignore_errors=True)
+    with mock.patch.dict("os.environ", MRI_INV_CACHE=str(_OUT / "cache")):
+        return command(*words)
+
+
+def _decoded(seconds):
+    with av.open(_OUT / "x.mp4") as file:
+        stream = file.streams.video[0]
+        length = float(stream.frames / stream.average_rate)
+        return require(abs(length - seconds) < 0.05, f"{stream.frames:,} frames")

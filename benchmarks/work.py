@@ -1,0 +1,55 @@
+"""The corpora and runs that benchmarks share. They are made once, under `build/benchmarks`."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+import mri_inv
+from mri_inv.phantom.take import simulate_take
+from mri_inv.preprocessing.cache import Cache
+from mri_inv.preprocessing.dataset import prepare
+
+WORK = Path(__file__).parents[1] / "build" / "benchmarks"
+os.environ["MRI_INV_CACHE"] = str(WORK / "cache")
+os.environ["MRI_INV_DATA"] = str(WORK / "data")
+
+
+def corpus(sentences=460):
+    folder = WORK / f"phantom-{sentences}"
+    return folder if (folder / "MRI").exists() else mri_inv.simulate(folder, sentences=sentences)
+
+
+def speaker(kind="mri", sentences=460):
+    return mri_inv.open_speaker(corpus(sentences), "f1", kind=kind)
+
+
+def examples(front_end, kind="mri"):
+    """The target, and the training and validation examples, of the 460-sentence phantom."""
+    dataset = prepare(speaker(kind), mri_inv.DataSettings(), Cache())
+    return dataset.survey.target, *dataset.examples(front_end)
+
+
+def run(model, kind="mri", sentences=460):
+    """A run on the phantom with default settings. Delete its folder to fit it anew."""
+    plugged = None if isinstance(model, str) else model
+    folder = WORK / "runs" / f"{kind}-{sentences}-{getattr(model, 'name', model)}"
+    if not (folder / "run.json").exists():
+        mri_inv.fit(speaker(kind, sentences), model, out=folder)
+    return mri_inv.load_run(folder, model=plugged)
+
+
+@cache
+def speech(seconds):
+    """A WAV of speech that no run has heard, as a laptop saves it: 48 kHz, 16 bits."""
+    path = WORK / f"speech-{seconds}.wav"
+    if not path.exists():
+        import soxr
+
+        WORK.mkdir(parents=True, exist_ok=True)
+        sound = simulate_take(0, seed=1).sound
+        samples = soxr.resample(sound.samples, sound.sample_rate, 48_000)
+        soundfile.write(path, np.resize(samples, seconds * 48_000), 48_000, "PCM_16")
+    return path

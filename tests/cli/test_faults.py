@@ -1,0 +1,85 @@
+"""Real processes that are stopped, and disks that fill up."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+import mri_inv
+from mri_inv.cli import main
+from mri_inv.features.lsp import LspWindow
+from mri_inv.preprocessing import scan, survey
+
+
+@pytest.fixture
+def words(corpus, quick):
+    settings = [f"--set={key}={value}" for key, value in quick.items()]
+    return ["fit", "speaker", "f1", "--corpus", str(corpus), *settings]
+
+
+def start(*words, **options):
+    return subprocess.Popen([sys.executable, "-m", "mri_inv", *map(str, words)], **options)
+
+
+def weights(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("stop", "once_there"),
+    [
+        ("kill", "unfinished/stages/*/*.npz"),
+        ("kill", "model.safetensors"),
+        pytest.param(
+            "interrupt",
+            "unfinished/stages/*/*.npz",
+            marks=pytest.mark.skipif(os.name == "nt", reason="it would stop the tests too"),
+        ),
+    ],
+)
+def test_a_stopped_fit_resumes_to_the_same_weights(words, mri_run, tmp_path, stop, once_there):
+    with start(*words, "--out", tmp_path, stderr=subprocess.PIPE) as fit:
+        while not list(tmp_path.glob(once_there)) and fit.poll() is None:
+            time.sleep(0.005)
+        fit.kill() if stop == "kill" else fit.send_signal(signal.SIGINT)
+        assert b"Traceback" not in fit.communicate()[1]
+    assert fit.returncode
+    assert not (tmp_path / "run.json").exists()
+    main([*words, "--out", str(tmp_path)])
+    assert weights(tmp_path) == weights(mri_run.folder)
+
+
+def test_two_fits_share_an_empty_cache(words, mri_run, tmp_path):
+    environment = os.environ | {"MRI_INV_CACHE": str(tmp_path / "cache")}
+    fits = [start(*words, "--out", tmp_path / name, env=environment) for name in "ab"]
+    assert [fit.wait() for fit in fits] == [0, 0]
+    assert weights(tmp_path / "a") == weights(tmp_path / "b") == weights(mri_run.folder)
+
+
+def test_a_second_fit_decodes_aligns_and_analyses_nothing(corpus, mri_run, tmp_path, monkeypatch):
+    for owner, name in [
+        (scan, "read_movie"),
+        (survey.images, "read_movie"),
+        (survey.images, "register_heads"),
+        (survey.offsets, "estimate_offsets"),
+        (LspWindow, "features"),
+    ]:
+        monkeypatch.delattr(owner, name)
+    run = mri_inv.fit(mri_inv.open_speaker(corpus, "f1"), "mean", out=tmp_path)
+    assert run.manifest.takes == mri_run.manifest.takes
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mp4", "gif", "csv", "mat"])
+def test_a_full_disk_leaves_the_old_export(mri_run, speech, tmp_path, monkeypatch, suffix):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (out := tmp_path / f"x.{suffix}").write_text("the old one")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        mri_run.predict(mri_inv.Sound(speech.samples[:9000], 20_000)).save(out, overwrite=True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["the old one"]

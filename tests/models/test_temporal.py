@@ -1,0 +1,66 @@
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import scipy.ndimage
+
+from mri_inv import Example, Features, Job
+from mri_inv.core.target import CoilTarget
+from mri_inv.models.temporal import presets
+from mri_inv.preprocessing.cache import Cache
+from mri_inv.run.settings import changed
+
+TARGET = CoilTarget(("T1_x", "T1_y"), Fraction(100))
+QUICK = {"network.steps": 100, "network.width": 16, "kernel.landmarks": 200}
+
+
+def example(seed, seconds, layers=False):
+    """One coil follows the sound of 0.1 s before, and the other the square of the present."""
+    rng, grid = np.random.default_rng(seed), np.arange(seconds * 50) / 50
+    values = scipy.ndimage.gaussian_filter1d(rng.normal(size=(len(grid), 3)), 3, axis=0) * 3
+    times = TARGET.times(seconds * 100)
+    late, now = np.interp(times - 0.1, grid, values[:, 0]), np.interp(times, grid, values[:, 1])
+    targets, mask = np.float32(np.column_stack([late, now**2])), times % 5 > 0.2
+    targets[~mask] = 100
+    if layers:
+        values = np.stack([rng.normal(size=values.shape), values], 1)
+    return Example("a", Features(np.float32(values), grid), targets, times, mask)
+
+
+def fitted(model, job=None, layers=False):
+    estimator = changed(model.estimator, QUICK)
+    state = estimator.fit([example(0, 30, layers)], [example(1, 6, layers)], job or Job(TARGET))
+    return estimator, state
+
+
+@pytest.mark.parametrize("model", [presets.sequence(), presets.causal_sequence()])
+def test_context_and_curvature_are_learnt_within_the_stated_reach(model):
+    estimator, state = fitted(model)
+    predict, test = estimator.predictor(state, "cpu"), example(2, 10)
+    whole = predict(test.features, test.times)
+    errors = np.square(whole - test.targets)[test.mask].mean(0) / test.targets[test.mask].var(0)
+    assert (errors < [0.15, 0.5]).all()
+    past, ahead = estimator.reach
+    near = test.features.between(5.01 - past, 5.01 + ahead)
+    np.testing.assert_allclose(predict(near, test.times[501:502]), whole[501:502], atol=1e-4)
+
+
+def test_a_layer_of_noise_is_left_out():
+    job = Job(TARGET)
+    fitted(presets.pretrained(), job, layers=True)
+    assert job.choices["layers kept, by place in the list"] == "2"
+
+
+def test_an_interrupted_fit_resumes_to_the_same_state(tmp_path, monkeypatch):
+    job, save = Job(TARGET, checkpoints=Cache(tmp_path), checkpoint_seconds=0), Cache.save
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(Cache, "save", save_and_stop)
+        fitted(presets.sequence(), job)
+    resumed = fitted(presets.sequence(), replace(job, curves={}))[1]
+    np.testing.assert_equal(resumed, fitted(presets.sequence())[1])
