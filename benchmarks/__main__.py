@@ -2,7 +2,7 @@
 
 speed      against baselines, for docs/performance.md (the default)
 results    accuracy on real and simulated speakers, for docs/results.md
-ablation   what each safeguard and trajectory smoothing gains, for docs/models.md
+ablation   what the safeguards of architecture II gain, for docs/models.md
 latency    from sound to picture in the browser, for docs/live.md
 sync       planted audio offsets, for docs/repairs.md
 alignment  planted head motions, for docs/landmarks.md

@@ -29,6 +29,7 @@ class Contest:
     """In our matrix products."""
     dtype: torch.dtype = torch.float32
     repeats: int = 3
+    """Rounds after the first. With 0, the first is the one that is timed."""
 
 
 HEADER = (
@@ -39,10 +40,10 @@ HEADER = (
 
 def hold(contest):
     """One row of the table. The first round of ours warms up, and gives the peak memory."""
-    peak = peak_memory(contest.ours)
+    peak, first = peak_memory(lambda: timed(contest.ours))
     threads, rounds = sorted({1, torch.get_num_threads()}), []
-    for _ in range(contest.repeats):
-        ours, our_result = timed(contest.ours)
+    for _ in range(contest.repeats or 1):
+        ours, our_result = timed(contest.ours) if contest.repeats else first
         theirs, their_result = contest.baseline, None
         if callable(contest.baseline):
             tries = {count: timed(contest.baseline, count) for count in threads}
@@ -73,7 +74,7 @@ def timed(work, threads=None):
 
 
 def peak_memory(work):
-    """The most resident bytes during `work`: of the commands that it runs, or else our own."""
+    """The most resident bytes of the commands that `work` runs, or else our own; and its result."""
     me, done, own, commands = psutil.Process(), threading.Event(), [0], [0]
 
     def watch():
@@ -83,9 +84,9 @@ def peak_memory(work):
                 commands.append(sum(child.memory_info().rss for child in me.children()))
 
     threading.Thread(target=watch, daemon=True).start()
-    work()
+    result = work()
     done.set()
-    return max(commands) or max(own) or me.memory_info().rss
+    return max(commands) or max(own) or me.memory_info().rss, result
 
 
 def product_rate(dtype):

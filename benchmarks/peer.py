@@ -2,7 +2,7 @@
 
 Ours differs from his in three ways: the features are 24 plain LSPs and log energy, not MGC-LSP;
 the LSTM has tanh cells, not ReLU; and pixels share one scale, where he scales each frame to its
-own range. Training stops after 20 minutes.
+own range. Training stops after 20 minutes of two cores, counted in processor time.
 """
 
 import time
@@ -63,7 +63,7 @@ class Peer:
         with job.seeded("start"):
             network = Network(self, x.shape[2], y.shape[1]).to(job.device)
         optimiser = torch.optim.Adam(network.parameters(), fused=True)
-        deadline = time.monotonic() + 60 * self.minutes
+        deadline = time.process_time() + 2 * 60 * self.minutes
 
         def epoch(_):
             for rows in torch.randperm(len(x)).split(self.batch):
@@ -73,7 +73,7 @@ class Peer:
             return {"valid": float((network.predict(valid_x) - valid_y).square().mean().sqrt())}
 
         def late(_):
-            return time.monotonic() > deadline
+            return time.process_time() > deadline
 
         weights = network.state_dict()
         job.run(Stage("training", self, weights, epoch, self.epochs, self.patience, late))

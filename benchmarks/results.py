@@ -95,12 +95,11 @@ def simulated():
             _gain(_difference(scores, name, other), name) if name in TEMPORAL else ""
             for other in ("arch2", best_peer)
         ]
-        stopped = run.manifest.choices.get("stopped by the clock") == "yes"
-        seconds = f"{run.manifest.fit_seconds:.0f}" + (" (capped)" if stopped else "")
+        capped = " (capped)" * (run.manifest.choices.get("stopped by the clock") == "yes")
         cells = [f"{scores[name].error:.2f}", *(f"{each:.3f}" for each in measures)]
-        rows.append([f"`{name}`", *cells, *gains, seconds])
+        rows.append([f"`{name}`{capped}", *cells, *gains])
     header = ["Model", "Pixel RMSE", "Explained", "SSIM", "Sharpness"]
-    header += ["Gain over `arch2`", f"Gain over `{best_peer}`", "Training (s)"]
+    header += ["Gain over `arch2`", f"Gain over `{best_peer}`"]
     show("Simulated MRI", header, rows)
 
 

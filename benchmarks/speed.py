@@ -19,6 +19,8 @@ ROWS = {
     "gmm": training.gmm,
     "gmm-mapping": training.gmm_mapping,
     "lsp": training.lsp,
+    "fit-sequence": partial(waiting.first_fit, "sequence", 5),
+    "fit-pretrained": partial(waiting.first_fit, "pretrained", 10),
     "frames-arch2": partial(waiting.frames, "arch2", 100),
     "frames-sequence": partial(waiting.frames, "sequence", 100),
     "frames-pretrained": partial(waiting.frames, "pretrained", 15),

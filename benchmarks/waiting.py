@@ -67,7 +67,24 @@ def first_check():
         placed = sum(None not in (row["head_shift"], row["audio_offset"]) for row in rows)
         return require(placed == 92, f"{placed} files aligned and synchronised")
 
-    return Contest("`check` of 92 files, empty cache", ours, "allowed", 30, 1, check, repeats=1)
+    return Contest("`check` of 92 files, empty cache", ours, "allowed", 30, 1, check, repeats=0)
+
+
+def first_fit(model, minutes):
+    """It leaves the run that other benchmarks use."""
+    folder = work.WORK / "runs" / f"mri-460-{model}"
+
+    def ours():
+        shutil.rmtree(folder, ignore_errors=True)
+        words = "fit", "speaker", "f1", "--corpus", work.corpus(), "--model", model
+        _with_empty_cache(*words, "--out", folder)
+
+    def check(*_):
+        explained = mri_inv.load_run(folder).metrics["test"]["explained"]
+        return require(explained > 0, "with its report")
+
+    name = f"`fit --model {model}`, empty cache"
+    return Contest(name, ours, "allowed", 60 * minutes, 1, check, repeats=0)
 
 
 def second_fit():
@@ -98,7 +115,7 @@ def hour(model, suffix):
     name = f"`predict`, an hour to `.{suffix}`, `{model}`"
     target = 20 if suffix == "mp4" else 100
     return Contest(
-        name, lambda: command(*words, "--overwrite"), "real time", 3600, target, check, repeats=1
+        name, lambda: command(*words, "--overwrite"), "real time", 3600, target, check, repeats=0
     )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -16,22 +16,12 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for order, command in enumerate(
-    (
-        runs.demo,
-        recordings.simulate,
-        recordings.check,
-        recordings.landmarks,
-        training.fit,
-        training.compare,
-        training.sweep,
-        runs.evaluate,
-        runs.predict,
-        runs.live,
-        training.settings,
-        recordings.cache,
-    )
-):
+_COMMANDS: list[Callable[..., None]] = [
+    *(runs.demo, recordings.simulate, recordings.check, recordings.landmarks),
+    *(training.fit, training.compare, training.sweep),
+    *(runs.evaluate, runs.predict, runs.live, training.settings, recordings.cache),
+]
+for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 
 

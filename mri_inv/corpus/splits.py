@@ -167,7 +167,8 @@ def _assign(count: int, test_fraction: float) -> list[Part]:
     order = np.argsort(np.arange(1, count + 1) * (math.sqrt(5) - 1) / 2 % 1)
     test = max(round(count * test_fraction), 1) if test_fraction else 0
     valid = max(round((count - test) * _VALID_SHARE), 1)
-    ranked: list[Part] = ["test"] * test + ["train"] * (count - test - valid) + ["valid"] * valid
+    sizes: dict[Part, int] = {"test": test, "train": count - test - valid, "valid": valid}
+    ranked = [part for part, size in sizes.items() for _ in range(size)]
     return [ranked[rank] for rank in np.argsort(order)]
 
 

@@ -13,7 +13,7 @@ from mri_inv.core.recording import Sound
 from mri_inv.features.conditioning import SPEECH_RMS
 from mri_inv.features.hardware import front_end_device
 from mri_inv.features.hub import Encoder, load_encoder, locate
-from mri_inv.features.mel import FRAME_RATE, HOP, SAMPLE_RATE, grid_times
+from mri_inv.features.mel import FRAME_RATE, HOP, SAMPLE_RATE, LogMel
 
 _PIECE_ROWS = 300
 _OVERLAP_ROWS = 25
@@ -23,7 +23,7 @@ _DITHER_RMS = SPEECH_RMS / 300
 
 @dataclass(frozen=True)
 class SpeechEncoder:
-    """Every 20 ms, the states of some layers of one or more encoders."""
+    """Every 20 ms, the states of some layers of one or more encoders, and then the mel spectra."""
 
     sources: tuple[str, ...] = ("openai/whisper-small", "facebook/wav2vec2-base-960h")
     """Names on the Hugging Face hub, or folders."""
@@ -58,17 +58,18 @@ class SpeechEncoder:
         return replace(self, revisions=tuple(locate(*each)[1] for each in self._versions()))
 
     def features(self, sound: Sound, times: np.ndarray) -> Features:
-        """`(N, sources * layers, width)` float16 values at `grid_times(sound)`.
-
-        An encoder that is narrower than the widest is padded with zeros.
-        """
+        """`(N, sources * layers + 1, width)` float16 values, with narrow layers padded by zeros."""
         depth, device = max(self.layers), front_end_device.get()
         encoders = [load_encoder(*each, depth, device) for each in self._versions()]
-        grid, width = grid_times(sound), max(each.width for each in encoders)
-        values = np.zeros((len(grid), len(encoders), len(self.layers), width), np.float16)
+        spectra, count = LogMel().features(sound, times), len(self.layers)
+        rows, bands = spectra.values.shape
+        width = max(bands, *(each.width for each in encoders))
+        values = np.zeros((rows, len(encoders) * count + 1, width), np.float16)
         for index, encoder in enumerate(encoders):
-            self._encode(encoder, sound.samples, values[:, index, :, : encoder.width])
-        return Features(values.reshape(len(grid), -1, width), grid)
+            own = values[:, index * count : (index + 1) * count, : encoder.width]
+            self._encode(encoder, sound.samples, own)
+        values[:, -1, :bands] = spectra.values
+        return Features(values, spectra.times)
 
     def _versions(self) -> list[tuple[str, str]]:
         return list(zip(self.sources, self.revisions or [""] * len(self.sources), strict=True))

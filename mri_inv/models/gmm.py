@@ -14,6 +14,7 @@ from mri_inv.models.scaling import Scaling, Whitening
 from mri_inv.models.training import Job, State, to_state, within
 
 _FRAMES_PER_COMPONENT = 200
+_FEW_FRAMES = 3000
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,10 @@ class GmmMapping(FrameWise):
     """Offered as well when there are too few frames for all of `components`, which are dropped."""
     dimensions: int = 64
     diagonal: bool = False
-    prior_frames: float = 100.0
+    prior_frames: float = 400.0
     """Each covariance is drawn towards the overall one as by this many frames."""
-    variance_floor: float = 1e-3
+    variance_floor: float = 0.1
+    """Added to each whitened variance. Beyond 3,000 frames it falls in proportion."""
     steps: int = 40
     tolerance: float = 0.01
 
@@ -63,7 +65,7 @@ class GmmMapping(FrameWise):
                 joint,
                 size,
                 job,
-                floor=self.variance_floor,
+                floor=self.variance_floor * min(_FEW_FRAMES / len(joint), 1),
                 prior=self.prior_frames,
                 diagonal=self.diagonal,
                 steps=self.steps,

@@ -104,7 +104,7 @@ def _movie_facts(recording: Recording) -> Arrays:
     settling = min(settling_frames(frames, movie.fps), len(frames) - 1)
     sample = frames[settling :: len(frames) // 200 + 1]
     levels = frames.mean((1, 2))
-    blank = tuple(np.flatnonzero(levels < _BLANK_SHARE * np.median(levels[settling:])))
+    blank = tuple(np.flatnonzero(levels < _BLANK_SHARE * np.median(levels[settling:])).tolist())
     facts = {
         "blank": blank,
         "frames": len(frames),

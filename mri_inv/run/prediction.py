@@ -141,18 +141,15 @@ class Prediction:
 
     def _columns(self) -> tuple[np.ndarray, list[str], str]:
         """Values, their names and their unit, with the actual ones after the predicted."""
+        from mri_inv.evaluation.regions import REGIONS
+        from mri_inv.evaluation.tract import traces
+
         target = self.portrait.target
-        if isinstance(target, CoilTarget):
-            names, unit, measure = list(target.channels), target.unit, np.asarray
-        else:
-            from mri_inv.evaluation.regions import REGIONS
-            from mri_inv.evaluation.tract import traces
+        coils = target.channels if isinstance(target, CoilTarget) else ()
+        names, unit = list(coils or REGIONS), target.unit if coils else self._tract().unit
 
-            tract = self._tract()
-            names, unit = list(REGIONS), tract.unit
-
-            def measure(frames: np.ndarray) -> np.ndarray:
-                return traces(tract, frames.reshape(-1, *target.shape))
+        def measure(frames: np.ndarray) -> np.ndarray:
+            return frames if coils else traces(self._tract(), frames.reshape(-1, *target.shape))
 
         values = np.concatenate([measure(piece) for piece in self.pieces()])
         if self.actual is None:

@@ -128,7 +128,7 @@ class Evaluation:
         if run.folder.parent == folder and path.exists():
             return path
         ends = np.cumsum([len(trial.times) for trial in trials]) / float(run.target.fps)
-        shown = trials[: max(np.searchsorted(ends, _VIDEO_SECONDS[run.target.kind]), 1)]
+        shown = trials[: max(int(np.searchsorted(ends, _VIDEO_SECONDS[run.target.kind])), 1)]
         path = folder / ("test.mp4" if len(self.assessments) == 1 else f"{name}.mp4")
         return in_sequence(run, self.dataset, shown).save(path, overwrite=True)
 

@@ -51,7 +51,7 @@ def overrule(settings: Settings, stronger: Settings) -> dict[str, Any]:
 
 
 def flatten(tree: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tree.items():
         inner = flatten(value).items() if isinstance(value, Mapping) else [("", value)]
         flat |= {f"{key}.{rest}".rstrip("."): leaf for rest, leaf in inner}
@@ -71,7 +71,7 @@ def configure(
     data: DataSettings, models: Sequence["Model"], settings: Settings
 ) -> tuple[DataSettings, list["Model"]]:
     """Apply `settings` wherever they fit. One that fits nowhere is an error."""
-    chosen = {}
+    chosen: dict[str, Any] = {}
     for key in sorted(settings, key=lambda key: len(_parts(key))):
         if not (matches := matching(key, models)):
             *_, last = parts = _parts(key)
@@ -95,7 +95,7 @@ def changed(values: Values, settings: Settings) -> Values:
     changes = {}
     for field in fields(values):
         current = getattr(values, field.name)
-        if is_dataclass(current):
+        if is_dataclass(current) and not isinstance(current, type):
             changes[field.name] = changed(current, _under(settings, field.name))
         elif field.name in settings:
             hint = get_type_hints(type(values))[field.name]
@@ -117,7 +117,7 @@ def _paths(models: Sequence["Model"]) -> list[str]:
 def _converted(name: str, value: object, hint: Any) -> Any:
     """`value` as `hint`. Text from a flag may also stand for a list, or for None."""
     # Pydantic would read `true` as the number 1.
-    readings = [str(value)] if isinstance(value, bool) else [value, [value]]
+    readings: list[Any] = [str(value)] if isinstance(value, bool) else [value, [value]]
     if isinstance(value, str):
         listed = value.strip("[]() ").split(",")
         readings = [value, value.lower(), [each.strip() for each in listed if each.strip()]]

@@ -22,7 +22,7 @@ from mri_inv.run.folder import RUNS, file_stem
 from mri_inv.run.grid import Cell, Grid, cells_of
 from mri_inv.run.manifest import MANIFEST
 from mri_inv.run.run import load_run
-from mri_inv.run.settings import changed, configure, matching, overrule
+from mri_inv.run.settings import changed, configure, describe_model, matching, overrule
 from mri_inv.run.sweep_results import Outcome, Sweep
 
 _CELLS = "cells"
@@ -140,7 +140,7 @@ def _fit_cell(cell: Cell, context: _Context) -> Outcome:
     settings = overrule(context.settings[cell.model], dict(cell.values))
     data, (model,) = choose(speaker, [cell.model], None, settings)
     # A model that went on to learn from the validation data could not be chosen by it.
-    model = changed(model, {"estimator.refit": False})
+    model = changed(model, {key: False for key in describe_model(model) if key.endswith(".refit")})
     dataset = prepare(speaker, data, context.cache)
     plan = plan_of(dataset, model, cell.seed)
     key, cells = digest(plan)[:8], context.folder / _CELLS

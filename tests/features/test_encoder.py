@@ -44,9 +44,9 @@ def noise(seconds):
 @pytest.mark.parametrize("seconds", [0.01, 13.01])
 def test_each_family_gives_a_row_every_20_ms(folders, family, seconds):
     features = SpeechEncoder((folders[family],), layers=(0, 2)).features(noise(seconds), None)
-    assert features.values.shape[:2] == (np.ceil(seconds * 50) + 1, 2)
+    assert features.values.shape[:2] == (np.ceil(seconds * 50) + 1, 3)
     assert features.times[-1] == pytest.approx(seconds + 0.01)
-    assert 0.5 < features.values.std(2).min() <= features.values.std(2).max() < 1.01
+    np.testing.assert_allclose(features.values[:, :2, :24].std(2), 1, atol=0.4)
 
 
 def test_whisper_run_in_parts_equals_the_whole_model(folders):
@@ -61,9 +61,9 @@ def test_whisper_run_in_parts_equals_the_whole_model(folders):
 
 def test_pieces_join_where_they_belong(folders, monkeypatch):
     front_end, sound = SpeechEncoder((folders["wav2vec2"],), layers=(0,)), noise(5)
-    whole = front_end.features(sound, None).values.astype(float)
+    whole = front_end.features(sound, None).values[:, 0].astype(float)
     monkeypatch.setattr(encoder, "_PIECE_ROWS", 100)
-    pieces = front_end.features(sound, None).values
+    pieces = front_end.features(sound, None).values[:, 0]
     assert np.std(pieces - whole) < np.std(np.diff(whole, axis=0)) / 4
 
 
@@ -73,7 +73,7 @@ def test_a_run_pins_its_encoders_and_chooses_among_their_layers(folders, corpus,
     speaker = mri_inv.open_speaker(corpus, "f1")
     run = mri_inv.fit(speaker, "pretrained", settings=settings, out=tmp_path / "run")
     assert run.metrics["test"]["explained"] > 0
-    assert run.manifest.choices["layers kept, by place in the list"]
+    assert run.manifest.choices["states: layers kept, by place in the list"]
     loaded = mri_inv.load_run(run.folder)
     assert [len(each) for each in loaded.model.front_end.revisions] == [64, 64]
     np.testing.assert_array_equal(loaded.predict(speech).frames, run.predict(speech).frames)

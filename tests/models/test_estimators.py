@@ -43,7 +43,12 @@ def explained(estimator):
 
 @pytest.mark.parametrize(
     "estimator",
-    [Linear(), GmmMapping(), *(changed(each, QUICK) for each in (ARCH1, ARCH2, ANN, DNN))],
+    [
+        Linear(),
+        GmmMapping(),
+        *(changed(each, QUICK) for each in (ARCH1, ARCH2, ANN)),
+        changed(DNN, QUICK | {"width": 64, "tuning.epoch_frames": 8000}),
+    ],
     ids=["linear", "gmm", "arch1", "arch2", "ann", "dnn"],
 )
 def test_a_planted_mapping_is_learnt_despite_still_pixels_and_masked_frames(estimator):

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import scipy.ndimage
 
-from mri_inv import Example, Features, Job
+from mri_inv import DataSettings, Example, Features, Job
 from mri_inv.core.target import CoilTarget
 from mri_inv.models.temporal import presets
 from mri_inv.preprocessing.cache import Cache
-from mri_inv.run.settings import changed
+from mri_inv.run.settings import configure
 
 TARGET = CoilTarget(("T1_x", "T1_y"), Fraction(100))
 QUICK = {"network.steps": 100, "network.width": 16, "kernel.landmarks": 200}
@@ -24,12 +24,12 @@ def example(seed, seconds, layers=False):
     targets, mask = np.float32(np.column_stack([late, now**2])), times % 5 > 0.2
     targets[~mask] = 100
     if layers:
-        values = np.stack([rng.normal(size=values.shape), values], 1)
+        values = np.stack([rng.normal(size=values.shape), values, values], 1)
     return Example("a", Features(np.float32(values), grid), targets, times, mask)
 
 
 def fitted(model, job=None, layers=False):
-    estimator = changed(model.estimator, QUICK)
+    estimator = configure(DataSettings(), [model], QUICK)[1][0].estimator
     state = estimator.fit([example(0, 30, layers)], [example(1, 6, layers)], job or Job(TARGET))
     return estimator, state
 
@@ -49,7 +49,7 @@ def test_context_and_curvature_are_learnt_within_the_stated_reach(model):
 def test_a_layer_of_noise_is_left_out():
     job = Job(TARGET)
     fitted(presets.pretrained(), job, layers=True)
-    assert job.choices["layers kept, by place in the list"] == "2"
+    assert job.choices["states: layers kept, by place in the list"] == "2"
 
 
 def test_an_interrupted_fit_resumes_to_the_same_state(tmp_path, monkeypatch):

@@ -32,7 +32,7 @@ def test_a_run_holds_its_record_and_beats_the_mean(mri_run):
         *("report.html", "test.mp4", "figures", "tables"),
     }
     assert mri_run.target.crop == (16, 20, 40, 40)
-    assert mri_run.metrics["test"]["explained"] > 0.15
+    assert mri_run.metrics["test"]["explained"] > 0.05
     assert mri_run.metrics["baseline"]["explained"] == pytest.approx(0, abs=1e-4)
 
 

@@ -1,6 +1,7 @@
 """The temporal models that `--model` names. Their settings serve MRI and EMA, at any size."""
 
 from dataclasses import replace
+from typing import Any
 
 from mri_inv.features.encoder import SpeechEncoder
 from mri_inv.features.mel import LogMel
@@ -8,29 +9,28 @@ from mri_inv.models.estimator import Model
 from mri_inv.models.temporal.blend import Blend
 from mri_inv.models.temporal.kernel import Regression
 from mri_inv.models.temporal.network import Convolutions
+from mri_inv.models.temporal.pair import Pair
 
 _WIDE = Regression((-20, -14, -9, -5, -3, -1, 0, 1, 3, 5, 9, 14, 20), whitening=0.5)
 _PAST = Regression((-20, -14, -9, -6, -4, -3, -2, -1, 0), whitening=0.5)
 _NEAR = Regression((-2, 0, 2), penalties=(0.1, 0.3))
+_LINEAR: dict[str, Any] = {"landmarks": 0, "penalties": (0.1, 0.3, 1)}
+_SEQUENCE = Blend(replace(_WIDE, **_LINEAR), _WIDE, Convolutions(), inputs=40)
 
 
 def sequence() -> Model:
     """Log-mel spectra, with about two thirds of a second of context on each side."""
-    return Model("sequence", LogMel(), Blend(_linear(_WIDE), _WIDE, Convolutions(), inputs=40))
+    return Model("sequence", LogMel(), _SEQUENCE)
 
 
 def causal_sequence() -> Model:
     """The same for live use: it reads 25 ms ahead and about a second back."""
     network = Convolutions(dilations=(1, 2, 4, 8, 8), causal=True)
-    estimator = Blend(_linear(_PAST), _PAST, network, inputs=40, smoothing=0)
+    estimator = Blend(replace(_PAST, **_LINEAR), _PAST, network, inputs=40, smoothing=0)
     return Model("causal", LogMel(look_ahead=0.005), estimator)
 
 
 def pretrained() -> Model:
-    """The same estimator on the lower layers of frozen speech encoders."""
-    estimator = Blend(_linear(_NEAR), _NEAR, Convolutions(input_dropout=0.15), inputs=768)
-    return Model("pretrained", SpeechEncoder(), estimator)
-
-
-def _linear(kernel: Regression) -> Regression:
-    return replace(kernel, landmarks=0, penalties=(0.1, 0.3, 1))
+    """The same estimator on the lower layers of frozen speech encoders, beside `sequence`."""
+    states = Blend(replace(_NEAR, **_LINEAR), _NEAR, Convolutions(input_dropout=0.15), inputs=768)
+    return Model("pretrained", SpeechEncoder(), Pair(states, _SEQUENCE))

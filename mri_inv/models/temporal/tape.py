@@ -73,8 +73,10 @@ def principal_code(rows: np.ndarray, dimensions: int, whitening: float) -> White
 
 def project(code: Whitening, values: np.ndarray) -> np.ndarray:
     """`code.apply`, without a float32 copy of all of `values`."""
-    blocks = np.split(values.reshape(len(values), -1), range(_BLOCK, len(values), _BLOCK))
-    return np.concatenate([code.apply(block.astype(np.float32)) for block in blocks])
+    blocks = (
+        each.astype(np.float32) for each in np.split(values, range(_BLOCK, len(values), _BLOCK))
+    )
+    return np.concatenate([code.apply(each.reshape(len(each), -1)) for each in blocks])
 
 
 def interpolate(values: np.ndarray, times: np.ndarray, at: np.ndarray) -> np.ndarray:
