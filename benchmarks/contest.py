@@ -24,14 +24,15 @@ class Contest:
     target: float
     """The least ratio of the baseline's time to ours."""
     check: Callable[[object, object], str]
-    """Describes both results, and raises if they do not agree."""
+    """Describes both results, through `require`."""
     flops: float = 0
     """In our matrix products."""
     dtype: torch.dtype = torch.float32
     repeats: int = 3
-    """Rounds after the first. With 0, the first is the one that is timed."""
+    """Rounds after the first. With 0, the first is timed, and the baseline gets all cores."""
 
 
+DISAGREE = "**they disagree**"
 HEADER = (
     "| Work | Ours | Baseline | Speed-up | Target | Peak memory | Results |\n"
     "|---|---|---|---|---|---|---|"
@@ -41,7 +42,7 @@ HEADER = (
 def hold(contest):
     """One row of the table. The first round of ours warms up, and gives the peak memory."""
     peak, first = peak_memory(lambda: timed(contest.ours))
-    threads, rounds = sorted({1, torch.get_num_threads()}), []
+    threads, rounds = sorted({torch.get_num_threads(), *[1] * bool(contest.repeats)}), []
     for _ in range(contest.repeats or 1):
         ours, our_result = timed(contest.ours) if contest.repeats else first
         theirs, their_result = contest.baseline, None
@@ -102,6 +103,4 @@ def command(*words):
 
 
 def require(holds, description):
-    if not holds:
-        raise SystemExit(f"The results do not agree: {description}")
-    return description
+    return description if holds else f"{DISAGREE}: {description}"

@@ -1,9 +1,16 @@
-"""The papers' networks in plain float32 PyTorch, with the same settings and safeguards as ours."""
+"""The papers' networks in plain float32 PyTorch, with the same settings and safeguards as ours.
+
+They start from the same weights and fine-tune in the same order, so that luck tells them apart less.
+"""
 
 import copy
 
 import torch
 from torch import nn
+
+from mri_inv import Job
+
+seeded = Job(None).seeded
 
 
 def fit_network(recipe, x, y, valid_x, valid_y, coils):
@@ -17,13 +24,13 @@ def fit_network(recipe, x, y, valid_x, valid_y, coils):
     layers, hidden = [], x
     for index in range(recipe.depth):
         schedule = recipe.rbm.hidden if index else recipe.rbm.input
-        weight, _, bias = fit_rbm(hidden, recipe.width, schedule, gaussian=index == 0)
+        weight, _, bias = fit_rbm(hidden, recipe.width, schedule, f"RBM {index + 1}", index == 0)
         layers += [linear(weight, bias), nn.Sigmoid()]
         hidden = torch.sigmoid(hidden @ weight + bias)
     if recipe.top_width:
         deviation = each / y_deviation
         unit = y / deviation
-        weight, visible, bias = fit_rbm(unit, recipe.top_width, recipe.rbm.top, gaussian=True)
+        weight, visible, bias = fit_rbm(unit, recipe.top_width, recipe.rbm.top, "top RBM", True)
         layers += [ridge(hidden, unit @ weight + bias, recipe.penalty), nn.Sigmoid()]
         layers += [linear(weight.T * deviation, visible * deviation)]
     else:
@@ -33,8 +40,9 @@ def fit_network(recipe, x, y, valid_x, valid_y, coils):
         return float(((network(valid_x) - valid_y) * y_deviation).square().mean().sqrt())
 
 
-def fit_rbm(data, hidden, schedule, *, gaussian):
-    weight = torch.randn(data.shape[1], hidden) * schedule.initial_deviation
+def fit_rbm(data, hidden, schedule, name, gaussian):
+    with seeded(name):
+        weight = torch.randn(data.shape[1], hidden) * schedule.initial_deviation
     parameters = weight, torch.zeros(data.shape[1]), torch.zeros(hidden)
     _, visible_bias, hidden_bias = parameters
     velocities = [torch.zeros_like(each) for each in parameters]
@@ -68,7 +76,9 @@ def fine_tune(network, x, y, valid_x, valid_y, tuning):
         pace = tuning.at(epoch)
         for group in optimiser.param_groups:
             group.update(lr=pace.rate, momentum=pace.momentum)
-        for rows in tuning.batches(len(x)):
+        with seeded("fine-tuning", epoch):
+            batches = tuning.batches(len(x))
+        for rows in batches:
             optimiser.zero_grad()
             (scale * nn.functional.mse_loss(network(x[rows]), y[rows])).backward()
             optimiser.step()

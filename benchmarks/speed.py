@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from benchmarks import training, waiting
-from benchmarks.contest import HEADER, hold
+from benchmarks.contest import DISAGREE, HEADER, hold
 
 ROWS = {
     "arch2": training.arch2,
@@ -35,7 +35,7 @@ ROWS = {
     "hour-sequence": partial(waiting.hour, "sequence", "mp4"),
     "tenfold": waiting.tenfold,
 }
-ON_REQUEST = {"arch2-whole": lambda: replace(training.arch2(epochs=200), repeats=1)}
+ON_REQUEST = {"arch2-whole": lambda: replace(training.arch2(epochs=200), repeats=0)}
 
 
 def main():
@@ -46,8 +46,8 @@ def main():
     if unknown := set(names) - set(everything):
         parser.error(f"there is no row {min(unknown)}")
     if len(names) == 1:
-        print(hold(everything[names[0]]()))
-        return
+        print(row := hold(everything[names[0]]()))
+        sys.exit(DISAGREE in row)
     print(HEADER, flush=True)
     # A process for each row, so that none counts another's memory.
     alone = [sys.executable, "-m", "benchmarks", "speed"]

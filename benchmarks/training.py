@@ -21,10 +21,10 @@ from mri_inv.models.trajectories import with_deltas
 from mri_inv.run.catalogue import ARCH2, DNN, LI_FEATURES, WU_FEATURES
 from mri_inv.run.settings import changed
 
-_EM_STEPS = 5
+_EM_STEPS = 3
 
 
-def arch2(float32=False, epochs=20):
+def arch2(float32=False, epochs=10):
     settings = {f"rbm.{which}.epochs": epochs for which in ("input", "hidden", "top")}
     recipe = changed(ARCH2, settings | {"tuning.epochs": epochs // 2})
     name = f"Architecture II, {epochs} + {epochs // 2} epochs"
@@ -35,8 +35,8 @@ def dnn(float32=False):
     target, train, valid = work.examples(WU_FEATURES, "ema")
     # Every fourth stretch, for about as many frames as the MRI has.
     train, valid = ([with_deltas(each) for each in part[::4]] for part in (train, valid))
-    recipe = changed(DNN, {"tuning.epochs": 30})
-    return _network("PCD DNN, 10 + 5 + 5 + 30 epochs", recipe, target, train, valid, float32)
+    recipe = changed(DNN, {"tuning.epochs": 10})
+    return _network("PCD DNN, 10 + 5 + 5 + 10 epochs", recipe, target, train, valid, float32)
 
 
 def _network(name, recipe, target, train, valid, float32):
@@ -59,7 +59,7 @@ def _network(name, recipe, target, train, valid, float32):
 
     name += ", " + str(dtype).removeprefix("torch.")
     goal, flops = 1.5 if dtype == torch.float32 else 4, _flops(recipe, train)
-    return Contest(name, ours, "plain PyTorch", baseline, goal, check, flops, dtype)
+    return Contest(name, ours, "plain PyTorch", baseline, goal, check, flops, dtype, 2)
 
 
 def _flops(recipe, train):
@@ -139,7 +139,7 @@ def gmm():
         return require(agree, f"mean log-likelihood {ours:.1f} and {theirs:.1f}")
 
     name = f"GMM of 128 on {len(joint):,} x 128, k-means and {_EM_STEPS} EM steps"
-    return Contest(name, ours, "scikit-learn", baseline, 5, check)
+    return Contest(name, ours, "scikit-learn", baseline, 5, check, repeats=2)
 
 
 def gmm_mapping():

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from unittest import mock
 
 import av
@@ -120,23 +121,28 @@ def hour(model, suffix):
 
 
 def tenfold():
-    """Whole fits from a warm cache, so reading the data and the report are in the time too."""
+    """The phantom's recordings ten times over, so that they need not be simulated or decoded."""
+    usual = work.speaker()
+    copies = [
+        replace(each, name=f"{each.name}-{n}") for each in usual.recordings for n in range(10)
+    ]
+    settings = {"rbm.epochs": 2, "tuning.epochs": 1, "sync": "none", "align": "none"}
 
-    def fitted(sentences):
+    def fitted(speaker):
         shutil.rmtree(_OUT / "run", ignore_errors=True)
-        words = "fit", "speaker", "f1", "--corpus", work.corpus(sentences), "--out", _OUT / "run"
-        command(*words, "--set", "rbm.epochs=4", "--set", "tuning.epochs=2")
-        return mri_inv.load_run(_OUT / "run").manifest.fit_seconds
+        return mri_inv.fit(speaker, settings=settings, out=_OUT / "run").manifest.fit_seconds
 
-    work.corpus(4600)
-    usual = fitted(460)
-    allowed = 11 * timed(lambda: fitted(460))[0]
-
-    def check(seconds, _):
-        return f"training alone takes {seconds / usual:.1f} times as long"
-
-    name = "`fit` on 4,600 sentences, 4 + 2 epochs"
-    return Contest(name, lambda: fitted(4600), "11 x 460 sentences", allowed, 1, check, repeats=1)
+    fitted(usual)
+    seconds, training = timed(lambda: fitted(usual))
+    return Contest(
+        "`fit` on 4,600 sentences, 2 + 1 epochs, with its report",
+        lambda: fitted(replace(usual, recordings=tuple(copies))),
+        "11 x 460 sentences",
+        11 * seconds,
+        1,
+        lambda longer, _: f"training alone takes {longer / training:.1f} times as long",
+        repeats=0,
+    )
 
 
 def _python(code):

@@ -1,5 +1,7 @@
 """The `mri-inv` command. Commands import what they need when they run, so `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Callable, Sequence
@@ -27,6 +29,9 @@ for order, command in enumerate(_COMMANDS):
 
 def main(words: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake ends it with one line and no traceback."""
+    # Collecting among torch's and SciPy's objects would be a fifth of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     notes = logging.getLogger("mri_inv")
     notes.handlers, notes.propagate = [logging.StreamHandler()], False
     notes.setLevel(logging.INFO)

@@ -23,8 +23,10 @@ _VALID_SHARE = 47 / (SENTENCES - 50)
 """Of what is not test. With 3 of the 460 sentences missing, this is Li et al.'s 360 / 47 / 50."""
 
 _ENOUGH_RECORDINGS = 10
-_MOST_STRETCHES = 3
-_SHORTEST_STRETCH = 1.2
+_STRETCHES = 3, 1.2
+"""How many stretches of time a part has at most, and their least seconds."""
+_STRETCHES_WITH_TEST = 5, 0.7
+"""A bootstrap interval needs five."""
 _BLOCK_SECONDS = 3.0
 _PARTS: dict[str, Part] = {part: part for part in get_args(Part)} | {
     "training": "train",
@@ -206,7 +208,8 @@ def _by_time(spans: Sequence[Span], test_fraction: float) -> Iterator[Stretch]:
     lengths = np.array([sum(span.end - span.start for span in repeats) for repeats in texts])
     valid = (1 - test_fraction) * _VALID_SHARE
     train = 1 - test_fraction - valid
-    cycles = int(np.clip(lengths.sum() * valid / _SHORTEST_STRETCH, 1, _MOST_STRETCHES))
+    most, shortest = _STRETCHES_WITH_TEST if test_fraction else _STRETCHES
+    cycles = int(np.clip(lengths.sum() * valid / shortest, 1, most))
     parts: list[Part] = ["train", "valid", "train", "test"]
     shares = np.tile([train / 2, valid, train / 2, test_fraction], cycles) / cycles
     edges = np.cumsum([0, *shares]) * lengths.sum()

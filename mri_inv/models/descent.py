@@ -92,11 +92,15 @@ class Parameters:
     def push(
         self, index: int, left: torch.Tensor, right: torch.Tensor, scale: float, pace: Pace
     ) -> None:
-        """Accelerate one parameter along `scale * left @ right`, a downhill direction."""
+        """Accelerate one weight matrix along `scale * left @ right`, a downhill direction."""
         velocity = self._velocities[index]
         velocity.addmm_(left, right, beta=pace.momentum, alpha=pace.rate * scale)
-        if pace.weight_decay and len(velocity) > 1:
+        if pace.weight_decay:
             velocity.sub_(self.working[index], alpha=pace.rate * pace.weight_decay)
+
+    def push_bias(self, index: int, rows: torch.Tensor, scale: float, pace: Pace) -> None:
+        """Accelerate one bias along `scale` times the sum of `rows`."""
+        self._velocities[index].mul_(pace.momentum).add_(rows.sum(0), alpha=pace.rate * scale)
 
     def step(self) -> None:
         """Move every parameter by its velocity."""

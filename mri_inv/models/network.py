@@ -57,7 +57,6 @@ class Backpropagation:
         self.targets = like.new_zeros(batch, layers[-1].bias.shape[1])
         self._activations = [self.inputs] + [like.new_zeros(batch, b.shape[1]) for _, b in layers]
         self._errors = [torch.zeros_like(each) for each in self._activations[1:-1]]
-        self._ones = like.new_ones(1, batch)
 
     def step(self, pace: Pace, loss_scale: float) -> None:
         """Learn from `inputs` and `targets`, with half the summed squared error as the loss."""
@@ -70,7 +69,7 @@ class Backpropagation:
         scale = -loss_scale / len(error)
         for index in reversed(range(len(self.working))):
             self.parameters.push(2 * index, activations[index].T, error, scale, pace)
-            self.parameters.push(2 * index + 1, self._ones, error, scale, pace)
+            self.parameters.push_bias(2 * index + 1, error, scale, pace)
             if index:
                 error = torch.mm(error, self.working[index].weight.T, out=self._errors[index - 1])
                 torch.ops.aten.sigmoid_backward(error, activations[index], grad_input=error)

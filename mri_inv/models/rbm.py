@@ -57,9 +57,6 @@ class Contrast:
         like = self.parameters.working[0]
         self._visible = like.new_zeros(2 * batch, visible)
         self._hidden = like.new_zeros(2 * batch, hidden)
-        self._signs = like.new_ones(1, 2 * batch)
-        self._signs[:, batch:] = -1
-        self._ones = self._signs.abs()
         self.data, self.fantasy = self._visible.chunk(2)
         self._data_hidden, self.chain = self._hidden.chunk(2)
 
@@ -77,8 +74,8 @@ class Contrast:
         self._data_hidden.neg_()
         scale = 1 / len(self.data)
         self.parameters.push(0, self._visible.T, self._hidden, -scale, pace)
-        self.parameters.push(1, self._signs, self._visible, scale, pace)
-        self.parameters.push(2, self._ones, self._hidden, -scale, pace)
+        self.parameters.push_bias(1, self.fantasy.sub_(self.data), -scale, pace)
+        self.parameters.push_bias(2, self._hidden, -scale, pace)
         self.parameters.step()
 
 

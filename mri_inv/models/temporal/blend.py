@@ -73,7 +73,9 @@ class Blend:
             guesses.append(regression.predict(weights[name], held.x))
         networks = [self.network.fit(learnt, job, "network 1", self)]
         with torch.no_grad():
-            shares = _shares([*guesses, networks[0](held.x[None])[0]], held)
+            guesses.append(networks[0](held.x[None])[0])
+        shares = _shares(guesses, held)
+        error = held.error(torch.stack(guesses, 2) @ torch.from_numpy(shares).to(job.device))
         job.choices.update(
             {
                 f"{name} share": share
@@ -89,7 +91,8 @@ class Blend:
         for number in range(2, self.members + 1):
             networks.append(self.network.fit(learnt, job, f"network {number}", self))
 
-        state = inputs.state("inputs") | code.state("code") | {"shares": shares}
+        state = inputs.state("inputs") | code.state("code")
+        state |= {"shares": shares, "error": np.array([error], np.float32)}
         weights |= {f"network{index}": each.state_dict() for index, each in enumerate(networks)}
         for name, tensors in weights.items():
             state |= to_state(tensors, name)

@@ -5,26 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mri_inv.core.errors import SettingsError
 from mri_inv.core.example import Example, Features
 from mri_inv.models.estimator import Predict
 from mri_inv.models.temporal.blend import Blend
 from mri_inv.models.training import Job, State, under, within
 
 _LAYERS: dict[str, slice | int] = {"states": slice(-1), "spectra": -1}
+_SPECTRA_SHARES = (0.1, 0.3)
+_DISAGREEMENT = 0.3
+"""The usual mean square difference between the two, over the error of either."""
 
 
 @dataclass(frozen=True)
 class Pair:
-    """The mean of two estimators: one on the encoders' layers, one on the spectra after them."""
+    """A weighted mean of two estimators: one on the encoders' layers, one on the spectra after them."""
 
     states: Blend
     spectra: Blend
-    spectra_share: float = 0.25
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.spectra_share <= 1:
-            raise SettingsError(f"spectra_share is {self.spectra_share}; choose from 0 to 1")
 
     @property
     def reach(self) -> tuple[float, float]:
@@ -43,14 +40,18 @@ class Pair:
             state |= under(getattr(self, name).fit(*parts, own), name)
             job.curves.update({f"{name}: {key}": each for key, each in own.curves.items()})
             job.choices.update({f"{name}: {key}": each for key, each in own.choices.items()})
-        return state
+        # The least-squares share, kept within bounds because validation data may be short.
+        worse = state["spectra.error"] / (state["states.error"] + 1e-12) - 1
+        share = np.clip(0.5 - worse / (2 * _DISAGREEMENT), *_SPECTRA_SHARES)
+        job.choices["spectra share"] = round(float(share[0]), 2)
+        return state | {"share": share}
 
     def predictor(self, state: State, device: str) -> Predict:
         parts = {n: getattr(self, n).predictor(within(state, n), device) for n in _LAYERS}
 
         def predict(features: Features, times: np.ndarray) -> np.ndarray:
             first, second = (each(_features(features, n), times) for n, each in parts.items())
-            return first + self.spectra_share * (second - first)
+            return first + state["share"] * (second - first)
 
         return predict
 
