@@ -1,6 +1,6 @@
 """The papers' networks in plain float32 PyTorch, with the same settings and safeguards as ours.
 
-They start from the same weights and fine-tune in the same order, so that luck tells them apart less.
+They start from the same weights and fine-tune in the same order, so that luck matters less.
 """
 
 import copy

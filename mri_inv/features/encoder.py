@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -55,7 +56,9 @@ class SpeechEncoder:
 
     def pinned(self) -> Self:
         """These settings with the revisions that `sources` have now, so a run keeps them."""
-        return replace(self, revisions=tuple(locate(*each)[1] for each in self._versions()))
+        sources = (str(Path(s).absolute()) if Path(s).is_dir() else s for s in self.sources)
+        revisions = (locate(*each)[1] for each in self._versions())
+        return replace(self, sources=tuple(sources), revisions=tuple(revisions))
 
     def features(self, sound: Sound, times: np.ndarray) -> Features:
         """`(N, sources * layers + 1, width)` float16 values, with narrow layers padded by zeros."""

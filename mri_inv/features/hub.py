@@ -58,7 +58,13 @@ def load_encoder(source: str, revision: str, depth: int, device: str) -> Encoder
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         _cut(config, source, depth)
         model = transformers.AutoModel.from_pretrained(
-            folder, config=config, use_safetensors=True, dtype=product_dtype(device)
+            folder,
+            config=config,
+            dtype=product_dtype(device),
+            use_safetensors=True,
+            trust_remote_code=False,
+            # Named here, because a config file could otherwise name a kernel to download.
+            attn_implementation="eager" if config.model_type == "wavlm" else "sdpa",
         ).to(device)
     except (OSError, ValueError) as error:
         raise SettingsError(

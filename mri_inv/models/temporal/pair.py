@@ -18,7 +18,7 @@ _DISAGREEMENT = 0.3
 
 @dataclass(frozen=True)
 class Pair:
-    """A weighted mean of two estimators: one on the encoders' layers, one on the spectra after them."""
+    """A weighted mean of an estimator on the encoders' layers and one on the spectra after them."""
 
     states: Blend
     spectra: Blend
