@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import av
 
@@ -12,6 +13,8 @@ from mri_inv.corpus.sources import on_disk
 
 # A playlist under a video's name must not send FFmpeg to other files, or to the network.
 _FORMATS = "avi,mov,matroska,mpeg,mpegts,asf,flv,ogg,mp3,aac,flac,wav,w64,aiff,caf,au,amr"
+# Tags need not be UTF-8. PyAV 18 has to be told so, and later ones refuse the option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 
 
 @contextmanager
@@ -19,7 +22,7 @@ def open_container(source: Source) -> Iterator[av.container.InputContainer]:
     options = {"format_whitelist": _FORMATS}
     with (
         on_disk(source) as path,
-        av.open(str(path), container_options=options, metadata_errors="replace") as container,
+        av.open(str(path), container_options=options, **_ANY_TAGS) as container,
     ):
         check_seconds(source, (container.duration or 0) / av.time_base)
         yield container

@@ -107,3 +107,12 @@ def test_files_that_are_not_audio_are_named(tmp_path, write_media, frames):
     }.items():
         with pytest.raises(InputError, match=f"{name}: .*{message}"):
             read_audio(tmp_path / name)
+
+
+def test_tags_in_a_windows_code_page_do_no_harm(tmp_path):
+    with soundfile.SoundFile(tmp_path / "a.flac", "w", 16_000, 1) as file:
+        file.title = "cafe!"
+        file.write(np.sin(np.arange(8000)) / 2)
+    content = (tmp_path / "a.flac").read_bytes().replace(b"cafe!", "caf\xe9!".encode("cp1252"))
+    (tmp_path / "a.flac").write_bytes(content)
+    assert read_audio(tmp_path / "a.flac").seconds == 0.5
