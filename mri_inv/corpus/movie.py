@@ -38,11 +38,12 @@ def _read_video(source: Source) -> Stack:
         stream = picture_stream(container)
         if stream is None:
             raise InputError(f"{source}: it has no picture; give the video file instead")
-        shape = (stream.height, stream.width)
+        codec = stream.codec_context
+        shape = (codec.height, codec.width)
         check_frame(source, *shape)
-        check_bytes(source, stream.frames * stream.height * stream.width)
+        check_bytes(source, stream.frames * codec.height * codec.width)
         fps = stream.average_rate or stream.guessed_rate
-        stream.thread_count = 1  # frames this small decode faster without threads
+        codec.thread_count = 1  # frames this small decode faster without threads
         converter, pixels, times = VideoReformatter(), bytearray(), []
         for frame in _decode(source, container.demux(stream)):
             if (frame.height, frame.width) != shape:

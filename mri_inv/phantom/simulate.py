@@ -77,8 +77,9 @@ def _write_speakers(mri: Path, ema: Path, sentences: int, seed: int) -> None:
 def _write_avi(path: Path, movie: Movie) -> None:
     with atomic_write(path) as partial, av.open(partial, "w", format="avi") as container:
         stream = container.add_stream("rawvideo", rate=movie.fps)
-        stream.height, stream.width = movie.frames.shape[1:]
-        stream.pix_fmt = "gray"
+        codec = stream.codec_context
+        codec.height, codec.width = movie.frames.shape[1:]
+        codec.pix_fmt = "gray"
         for frame in movie.frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="gray")))
         container.mux(stream.encode())

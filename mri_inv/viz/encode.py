@@ -68,13 +68,14 @@ def _write_mp4(
     """H.264 in yuv420p with AAC. The muxer's edit list skips the AAC encoder's priming."""
     with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as container:
         video = container.add_stream("libx264", rate, _X264)
-        video.height, video.width = (side + side % 2 for side in shape[:2])
-        video.pix_fmt, video.colorspace, video.thread_type = "yuv420p", _BT601, "FRAME"
+        codec = video.codec_context
+        codec.height, codec.width = (side + side % 2 for side in shape[:2])
+        codec.pix_fmt, codec.colorspace, codec.thread_type = "yuv420p", _BT601, "FRAME"
         tracks = [_encoded(video, _yuv_frames(pictures, rate))]
         if sound is not None and len(sound.samples):
             sample_rate = min(_AAC_RATES, key=lambda each: abs(each - sound.sample_rate))
             audio = container.add_stream("aac", sample_rate, {"aac_coder": "fast"}, layout="mono")
-            audio.bit_rate = 2 * sample_rate + 32_000
+            audio.codec_context.bit_rate = 2 * sample_rate + 32_000
             tracks.append(_encoded(audio, _stretched(sound, slow)))
         for packet in heapq.merge(*tracks, key=_decoding_time):
             container.mux(packet)
@@ -144,8 +145,9 @@ def _write_gif(
     """Start times are rounded, not delays, so the rounding does not add up."""
     with av.open(str(path), "w", format="gif") as container:
         video = container.add_stream("gif", _GIF_TICKS)
-        video.height, video.width = shape[:2]
-        video.pix_fmt = "pal8"
+        codec = video.codec_context
+        codec.height, codec.width = shape[:2]
+        codec.pix_fmt = "pal8"
         start = 0
         for count, picture in enumerate(pictures, start=1):
             end = round(count * _GIF_TICKS / rate)

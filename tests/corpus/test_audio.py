@@ -34,10 +34,11 @@ def test_lossless_files_give_their_samples(tmp_path, name, container, subtype):
     np.testing.assert_allclose(sound.samples, SWEEP, atol=1e-4)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.m4a", "aac"), ("a.mp3", "libmp3lame")])
-def test_compressed_audio_loses_its_priming_and_padding(tmp_path, write_media, name, codec):
-    sound = read_audio(write_media(tmp_path / name, sound=SWEEP, audio=codec))
-    assert (delay(sound.samples), len(sound.samples)) == (0, len(SWEEP))
+def test_compressed_audio_loses_its_priming_and_padding(tmp_path, write_media):
+    soundfile.write(tmp_path / "a.mp3", SWEEP, 16_000)
+    for path in (tmp_path / "a.mp3", write_media(tmp_path / "a.m4a", sound=SWEEP)):
+        sound = read_audio(path)
+        assert (delay(sound.samples), len(sound.samples)) == (0, len(SWEEP))
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])

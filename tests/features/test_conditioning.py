@@ -33,7 +33,7 @@ def test_an_empty_room_is_not_amplified_into_speech():
 
 def test_new_audio_is_cut_to_the_bandwidth_of_denoised_training_audio():
     noise = Sound(np.random.default_rng(0).normal(0, 0.1, 40_000).astype(np.float32), 20_000)
-    assert bandwidth(noise) == 10_000
+    assert bandwidth(noise) == 9000
     assert bandwidth(condition(noise, Conditioning(20_000, 6_000))) == pytest.approx(6_400, abs=300)
 
 

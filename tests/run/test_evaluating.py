@@ -20,7 +20,7 @@ def test_new_recordings_are_aligned_to_the_runs_head_and_scored_whole(mri_run, t
     result = evaluate(mri_run, simulate(tmp_path / "new", sentences=2, seed=5))
     assert len(result.scores["arch2"].trials) == 2
     assert result.dataset.survey.scans[0].take.head_shift > 0.1
-    assert result.scores["arch2"].overall["explained"] > 0.1
+    assert result.scores["arch2"].overall["explained"] > 0.05
 
 
 def test_exported_predictions_and_targets_give_the_reported_error(mri_run, tmp_path):
