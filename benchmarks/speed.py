@@ -11,6 +11,7 @@ from benchmarks.contest import DISAGREE, HEADER, hold
 
 ROWS = {
     "arch2": training.arch2,
+    "arch2-long": lambda: replace(training.arch2(epochs=50), repeats=0),
     "arch2-float32": partial(training.arch2, float32=True),
     "dnn": training.dnn,
     "dnn-float32": partial(training.dnn, float32=True),

@@ -21,7 +21,7 @@ from mri_inv.models.trajectories import with_deltas
 from mri_inv.run.catalogue import ARCH2, DNN, LI_FEATURES, WU_FEATURES
 from mri_inv.run.settings import changed
 
-_EM_STEPS = 3
+_EM_STEPS = 8
 
 
 def arch2(float32=False, epochs=10):
@@ -58,8 +58,9 @@ def _network(name, recipe, target, train, valid, float32):
         return require(ours < 1.01 * theirs, f"validation RMSE {ours:.4g} and {theirs:.4g}")
 
     name += ", " + str(dtype).removeprefix("torch.")
-    goal, flops = 1.5 if dtype == torch.float32 else 4, _flops(recipe, train)
-    return Contest(name, ours, "plain PyTorch", baseline, goal, check, flops, dtype, 2)
+    goal, rounds = (1.5, 1) if dtype == torch.float32 else (4, 2)
+    flops = _flops(recipe, train)
+    return Contest(name, ours, "plain PyTorch", baseline, goal, check, flops, dtype, rounds)
 
 
 def _flops(recipe, train):
@@ -139,7 +140,7 @@ def gmm():
         return require(agree, f"mean log-likelihood {ours:.1f} and {theirs:.1f}")
 
     name = f"GMM of 128 on {len(joint):,} x 128, k-means and {_EM_STEPS} EM steps"
-    return Contest(name, ours, "scikit-learn", baseline, 5, check, repeats=2)
+    return Contest(name, ours, "scikit-learn", baseline, 5, check, repeats=1)
 
 
 def gmm_mapping():

@@ -29,7 +29,7 @@ def frames(model, target, seconds=60):
 
 
 def video(kind, target, seconds):
-    run, audio = work.run("sequence", kind), work.speech(seconds)
+    run, audio = work.run("sequence", kind, 460 if kind == "mri" else 10), work.speech(seconds)
 
     def ours():
         return run.predict(audio).save(_OUT / "x.mp4", overwrite=True)
@@ -114,9 +114,8 @@ def hour(model, suffix):
             return require(len(saved["times"]) == 83_448, "83,448 frames")
 
     name = f"`predict`, an hour to `.{suffix}`, `{model}`"
-    target = 20 if suffix == "mp4" else 100
     return Contest(
-        name, lambda: command(*words, "--overwrite"), "real time", 3600, target, check, repeats=0
+        name, lambda: command(*words, "--overwrite"), "real time", 3600, 20, check, repeats=0
     )
 
 

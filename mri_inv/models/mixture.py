@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from mri_inv.features.hardware import product_dtype
 from mri_inv.models.training import Job, Stage
 
 _BLOCK = 256
 _NEGLIGIBLE = 1e-5
 """Responsibilities below this are left out of the sums, which is nearly all of them."""
+_ROUGHNESS = 4.0
+"""How far a log-density from bfloat16 products may be off."""
 
 
 class Mixture(NamedTuple):
@@ -41,13 +44,27 @@ class Density:
         self._constant = mixture.weights.log() - log_determinant - size / 2 * math.log(2 * math.pi)
 
     def __call__(self, x: torch.Tensor) -> torch.Tensor:
-        """`(T, K)`: log w_k + log N(x_t; mean_k, covariance_k)."""
-        count = len(self._constant)
+        """`(T, K)`: log w_k + log N(x_t; mean_k, covariance_k), with products in `x`'s dtype."""
+        count, whiten, shift = len(self._constant), self._whiten.to(x), self._shift.to(x)
         distances = x.new_empty(len(x), count)
         for block, result in zip(x.split(_BLOCK), distances.split(_BLOCK), strict=True):
-            whitened = torch.addmm(self._shift, block, self._whiten).view(len(block), count, -1)
+            whitened = torch.addmm(shift, block, whiten).view(len(block), count, -1)
             torch.linalg.vector_norm(whitened, dim=2, out=result)
-        return self._constant - distances.square_() / 2
+        return self._constant - distances.float().square_() / 2
+
+    def screened(self, x: torch.Tensor) -> torch.Tensor:
+        """The same from fast, rough products, computed again exactly where a component matters."""
+        joint = self(rough := x.to(product_dtype(str(x.device))))
+        if rough is x:
+            return joint
+        near = joint > joint.amax(1, keepdim=True) + math.log(_NEGLIGIBLE) - _ROUGHNESS
+        size = x.shape[1]
+        parts = self._whiten.split(size, 1), self._shift.split(size), near.T.contiguous()
+        for component, (whiten, shift, matters) in enumerate(zip(*parts, strict=True)):
+            rows = matters.nonzero()[:, 0]
+            distances = torch.addmm(shift, x[rows], whiten).square_().sum(1)
+            joint[rows, component] = self._constant[component] - distances / 2
+        return joint
 
 
 def maximise(
@@ -96,7 +113,7 @@ def fit_mixture(
     mixture = maximised(torch.nn.functional.one_hot(clusters, components).to(x))
 
     def step(_: int) -> dict[str, float]:
-        joint = Density(mixture)(x)
+        joint = Density(mixture).screened(x)
         likelihood = joint.logsumexp(1, keepdim=True)
         for tensor, value in zip(mixture, maximised(_shares(joint)), strict=True):
             tensor.copy_(value)

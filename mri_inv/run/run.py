@@ -34,7 +34,7 @@ WEIGHTS = "model.safetensors"
 METRICS = "metrics.json"
 RESULTS = "results.txt"
 
-_PIECE_SECONDS = 60
+_PIECE_SECONDS = 20
 _FAR = 1.5
 
 
@@ -96,11 +96,12 @@ class Run:
         front_end, reach = self.model.front_end, self.model.estimator.reach
         size = seconds_to_frames(_PIECE_SECONDS, self.target.fps) if reach else len(times)
         # Cuts on whole seconds keep every front end's grid where it is for the whole sound.
-        margin = math.ceil(max(reach or [sound.seconds]) + max(front_end.reach or [1]) + 0.1)
+        context = max(reach or [sound.seconds]) + 0.01
+        margin = math.ceil(context + max(front_end.reach or [1]) + 0.1)
         for piece in np.split(times, range(size, len(times), size)):
             start, stop = max(int(piece[0]) - margin, 0), math.ceil(piece[-1]) + margin
             near = sound.samples[start * sound.sample_rate : stop * sound.sample_rate]
-            rows = times[slice(*np.searchsorted(times, [start, stop]))]
+            rows = times[slice(*np.searchsorted(times, [piece[0] - context, piece[-1] + context]))]
             with front_ends_on(self.device):
                 features = front_end.features(Sound(near, sound.sample_rate), rows - start)
             yield self.frames(features, piece - start)

@@ -68,3 +68,9 @@ def test_more_components_than_the_data_can_hold_stay_finite(data):
 def test_little_data_is_offered_fewer_components():
     assert GmmMapping().sizes(41_000) == [32, 64, 128]
     assert GmmMapping().sizes(1_000) == [1, 2, 4]
+
+
+def test_screening_in_bfloat16_leaves_the_responsibilities_as_they_are(data, monkeypatch):
+    monkeypatch.setattr("mri_inv.models.mixture.product_dtype", lambda device: torch.bfloat16)
+    density, x = Density(fitted(data, 12, steps=3)), torch.from_numpy(data)
+    np.testing.assert_allclose(density.screened(x).softmax(1), density(x).softmax(1), atol=1e-4)
