@@ -41,7 +41,8 @@ HEADER = (
 
 def hold(contest):
     """One row of the table. The first round of ours warms up, and gives the peak memory."""
-    peak, first = peak_memory(lambda: timed(contest.ours))
+    # Watching the memory takes time, so it is done seldom in a round that counts.
+    peak, first = peak_memory(lambda: timed(contest.ours), 0.01 if contest.repeats else 0.5)
     threads, rounds = sorted({torch.get_num_threads(), *[1] * bool(contest.repeats)}), []
     for _ in range(contest.repeats or 1):
         ours, our_result = timed(contest.ours) if contest.repeats else first
@@ -74,12 +75,12 @@ def timed(work, threads=None):
     return seconds, result
 
 
-def peak_memory(work):
+def peak_memory(work, interval):
     """The most resident bytes of the commands that `work` runs, or else our own; and its result."""
     me, done, own, commands = psutil.Process(), threading.Event(), [0], [0]
 
     def watch():
-        while not done.wait(0.01):
+        while not done.wait(interval):
             with suppress(psutil.Error):
                 own.append(me.memory_info().rss)
                 commands.append(sum(child.memory_info().rss for child in me.children()))

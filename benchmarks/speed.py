@@ -32,8 +32,7 @@ ROWS = {
     "help": waiting.help_page,
     "check": waiting.first_check,
     "second-fit": waiting.second_fit,
-    "hour-arch2": partial(waiting.hour, "arch2", "npz"),
-    "hour-sequence": partial(waiting.hour, "sequence", "mp4"),
+    "hour": waiting.hour,
     "tenfold": waiting.tenfold,
 }
 ON_REQUEST = {"arch2-whole": lambda: replace(training.arch2(epochs=200), repeats=0)}

@@ -104,16 +104,14 @@ def second_fit():
     return Contest(name, second, "the first", first, 1, check, repeats=1)
 
 
-def hour(model, suffix):
-    words = "predict", work.run(model).folder, work.speech(3600), "-o", _OUT / f"x.{suffix}"
+def hour():
+    words = "predict", work.run("arch2").folder, work.speech(3600), "-o", _OUT / "x.npz"
 
     def check(*_):
-        if suffix == "mp4":
-            return _decoded(3600)
         with np.load(_OUT / "x.npz") as saved:
             return require(len(saved["times"]) == 83_448, "83,448 frames")
 
-    name = f"`predict`, an hour to `.{suffix}`, `{model}`"
+    name = "`predict`, an hour to `.npz`, `arch2`"
     return Contest(
         name, lambda: command(*words, "--overwrite"), "real time", 3600, 20, check, repeats=0
     )

@@ -24,7 +24,7 @@ def sequence() -> Model:
 
 
 def causal_sequence() -> Model:
-    """The same for live use: it reads 25 ms ahead and about a second back."""
+    """The same for live use: it reads one row ahead and about a second back."""
     network = Convolutions(dilations=(1, 2, 4, 8, 8), causal=True)
     estimator = Blend(replace(_PAST, **_LINEAR), _PAST, network, inputs=40, smoothing=0)
     return Model("causal", LogMel(look_ahead=0.005), estimator)
