@@ -58,8 +58,9 @@ def hold(contest):
         share = contest.flops / ours / product_rate(contest.dtype)
         results += f"; {share:.0%} of the matrix-product rate"
     target = f"{contest.target:.3g}x" + ("" if ratio >= contest.target else ", **missed**")
+    theirs = float(f"{theirs:.3g}")
     return (
-        f"| {contest.work} | {ours:.3g} s | {contest.rival}: {float(f'{theirs:.3g}'):g} s | {ratio:.3g}x "
+        f"| {contest.work} | {ours:.3g} s | {contest.rival}: {theirs:g} s | {ratio:.3g}x "
         f"| {target} | {peak / 1e9:.2f} GB | {results} |"
     )
 
