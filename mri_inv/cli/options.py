@@ -33,6 +33,8 @@ class Source:
     """The frame rate, if the files lack it or get it wrong."""
     pixel_mm: float | None = None
     """The size of a pixel, if the files lack it or get it wrong."""
+    sensors: str = ""
+    """Which coil each EMA sensor is, if the files do not say: 7=UL,8=LL,3=T1 and so on."""
 
     def speaker(self, name: str) -> "Speaker":
         from mri_inv.corpus.speaker import open_speaker
@@ -44,7 +46,12 @@ class Source:
             fps = Fraction(self.fps) if self.fps else None
         except (ValueError, ZeroDivisionError):
             raise SettingsError(f"--fps is {self.fps!r}; give it like 23.18 or 1159/50") from None
-        return {"fps": fps, "pixel_mm": self.pixel_mm, "exclude": listed(self.exclude)}
+        return {
+            "fps": fps,
+            "pixel_mm": self.pixel_mm,
+            "exclude": listed(self.exclude),
+            "sensors": self.sensors,
+        }
 
 
 @Parameter(name="*", group=Group("Repairs", sort_key=2))

@@ -30,6 +30,8 @@ class Recording:
     """Its place in the corpus's official split, where there is one."""
     fps: Fraction | None = None
     """The rate to use whatever the file says."""
+    sensors: str = ""
+    """Which coil each of the file's sensors is, such as `7=UL,8=LL`, where its names do not say."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,9 @@ class Movie:
     frames: np.ndarray
     fps: Fraction
     pixel_mm: float | None = None
+    missing: tuple[int, ...] = ()
+    """Frames that the file lacks. Each holds the picture before it, so the rest keep their time."""
+    problems: tuple[Problem, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,7 @@ class Tracks:
     positions: np.ndarray
     channels: tuple[str, ...]
     fps: Fraction
+    problems: tuple[Problem, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -30,11 +30,13 @@ def open_speaker(
     fps: Fraction | float | None = None,
     pixel_mm: float | None = None,
     exclude: Sequence[str] = (),
+    sensors: str = "",
 ) -> Speaker:
     """List the recordings of the speaker `name`, in any letter case.
 
     `kind` defaults to what the speaker has, and to MRI if both. `fps` and `pixel_mm` replace what
-    the files say. `exclude` names recordings to leave out; `*` stands for any letters.
+    the files say. `exclude` names recordings to leave out; `*` stands for any letters. `sensors`
+    says which coil each sensor of an articulograph is, as in `"7=UL,8=LL"`.
     """
     for flag, value in (("--fps", fps), ("--pixel-mm", pixel_mm)):
         if value is not None and not 0 < value < float("inf"):
@@ -43,7 +45,9 @@ def open_speaker(
     candidate, kind = _choose(corpus, name, kind)
     recordings, problems = pair(candidate, kind)
     unwanted = _excluded(recordings, [problem.recording for problem in problems], exclude)
-    kept = tuple(replace(each, fps=fps) for each in recordings if each.name not in unwanted)
+    kept = tuple(
+        replace(each, fps=fps, sensors=sensors) for each in recordings if each.name not in unwanted
+    )
     if not kept:
         raise InputError(f"--exclude leaves {candidate.name} with no recordings; exclude fewer")
     return Speaker(

@@ -9,8 +9,8 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Problem, Recording, Tracks
 from mri_inv.core.target import CoilTarget
 from mri_inv.core.time import sample_times, seconds_to_frames
-from mri_inv.corpus.tracks import read_tracks
 from mri_inv.preprocessing.cache import Arrays
+from mri_inv.preprocessing.coil_faults import checked_tracks
 from mri_inv.preprocessing.scan import Scan
 
 LONGEST_FILLED_GAP = 0.05
@@ -61,7 +61,7 @@ def read_coils(recording: Recording, target: CoilTarget) -> Arrays:
 
     `filled` and `lost` are each channel's seconds in short and in long gaps.
     """
-    return fill_gaps(read_tracks(recording), target)
+    return fill_gaps(checked_tracks(recording), target)
 
 
 def fill_gaps(tracks: Tracks, target: CoilTarget) -> Arrays:

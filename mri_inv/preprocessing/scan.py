@@ -12,10 +12,10 @@ from mri_inv.core.recording import Problem, Recording, Source, Speaker
 from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.movie import read_movie
 from mri_inv.corpus.sources import content_digest
-from mri_inv.corpus.tracks import read_tracks
 from mri_inv.features.conditioning import bandwidth, block_powers
 from mri_inv.preprocessing.brightness import settling_frames
 from mri_inv.preprocessing.cache import Arrays, Cache
+from mri_inv.preprocessing.coil_faults import checked_tracks
 from mri_inv.preprocessing.take import Take, usable_frames
 
 _BLOCK = 1024
@@ -35,6 +35,8 @@ class Scan:
     white: float | None = None
     """The value that a scanner's stack hardly exceeds; None if it is in grey levels already."""
     channels: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    """What its reader found wrong."""
 
 
 def scan_speaker(speaker: Speaker, cache: Cache) -> tuple[list[Scan], list[Problem]]:
@@ -47,6 +49,7 @@ def scan_speaker(speaker: Speaker, cache: Cache) -> tuple[list[Scan], list[Probl
             errors.append(error)
             problems.append(Problem(recording.name, str(error), "skipped"))
             continue
+        problems += scan.problems
         try:
             scan = replace(scan, take=_with_audio(scan.take, recording.audio, cache))
             problems += _length_problems(scan.take)
@@ -78,7 +81,8 @@ def usual(scans: Sequence[Scan], values: Sequence[object]) -> int:
 def _scan_movement(recording: Recording, speaker: Speaker, cache: Cache) -> Scan:
     digest = content_digest(recording.movement)
     read = _movie_facts if speaker.kind == "mri" else _track_facts
-    facts = cache.get(("scan", digest, recording.fps, speaker.layout), lambda: read(recording))
+    key = ("scan", digest, recording.fps, recording.sensors, speaker.layout)
+    facts = cache.get(key, lambda: read(recording))
     take = Take(
         recording.name,
         digest,
@@ -95,6 +99,7 @@ def _scan_movement(recording: Recording, speaker: Speaker, cache: Cache) -> Scan
         float(facts.get("pixel_mm", 0)) or None,
         float(facts.get("white", 0)) or None,
         tuple(map(str, facts.get("channels", ()))),
+        tuple(Problem(recording.name, *each) for each in facts["problems"].tolist()),
     )
 
 
@@ -106,6 +111,7 @@ def _movie_facts(recording: Recording) -> Arrays:
     levels = frames.mean((1, 2))
     blank = tuple(np.flatnonzero(levels < _BLANK_SHARE * np.median(levels[settling:])).tolist())
     facts = {
+        "problems": [(each.message, each.outcome) for each in movie.problems],
         "blank": blank,
         "frames": len(frames),
         "fps": str(movie.fps),
@@ -118,9 +124,10 @@ def _movie_facts(recording: Recording) -> Arrays:
 
 
 def _track_facts(recording: Recording) -> Arrays:
-    tracks = read_tracks(recording)
+    tracks = checked_tracks(recording)
     seen = np.ma.masked_invalid(tracks.positions)
     return {
+        "problems": np.array([(each.message, each.outcome) for each in tracks.problems]),
         "frames": np.array(len(seen)),
         "fps": np.array(str(tracks.fps)),
         "channels": np.array(tracks.channels),

@@ -44,7 +44,7 @@ class Survey:
     def targets(self, scan: Scan) -> Arrays:
         """A recording's repaired `values`, their `times` on its own clock, and their `mask`."""
         take, target = scan.take, self.target
-        repairs = (take.alignment, take.gain, take.black)
+        repairs = (take.alignment, take.gain, take.black, scan.recording.sensors)
 
         def read() -> Arrays:
             if isinstance(target, CoilTarget):

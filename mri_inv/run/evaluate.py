@@ -50,7 +50,14 @@ def evaluate(run: Run, corpus: str | PathLike[str] | Speaker | None = None) -> E
 
 def beside(run: Run, audio: Path, movement: Path, labels: Path | None = None) -> Prediction:
     """The prediction from `audio`, with the repaired frames of the recording that it belongs to."""
-    recording = Recording(movement.stem, movement, audio, labels, fps=run.manifest.stated_fps)
+    recording = Recording(
+        movement.stem,
+        movement,
+        audio,
+        labels,
+        fps=run.manifest.stated_fps,
+        sensors=run.manifest.sensors,
+    )
     speaker = Speaker(run.manifest.plan.speaker, run.target.kind, "folder", (recording,))
     found, (span,) = labelled_spans(survey(speaker, _settings(run), Cache(), _precedent(run)))
     split = Split("whole", (Stretch(recording.name, "test", span.start, span.end),))
@@ -115,7 +122,11 @@ def _speaker(run: Run, corpus: str | PathLike[str] | Speaker | None) -> Speaker:
     if folder is None or (corpus is None and not folder.exists()):
         raise InputError(f"{run.folder}: its corpus is not at {folder}; give --corpus")
     return open_speaker(
-        folder, manifest.plan.speaker, kind=run.target.kind, fps=manifest.stated_fps
+        folder,
+        manifest.plan.speaker,
+        kind=run.target.kind,
+        fps=manifest.stated_fps,
+        sensors=manifest.sensors,
     )
 
 

@@ -165,6 +165,7 @@ def _manifest(dataset: Dataset, model: Model, plan: Plan, job: Job, seconds: flo
         fit_seconds=round(seconds, 2),
         device=job.device,
         libraries=library_versions(),
+        sensors=survey.speaker.recordings[0].sensors,
     )
 
 

@@ -74,6 +74,8 @@ class Manifest:
     fit_seconds: float
     device: str
     libraries: dict[str, str]
+    sensors: str = ""
+    """The map from sensors to coils that the user gave."""
 
 
 def library_versions() -> dict[str, str]:
