@@ -10,12 +10,11 @@ from mri_inv.core.recording import Problem, Recording, Source
 from mri_inv.core.target import Kind
 from mri_inv.corpus.layout import Layout, known_layouts
 from mri_inv.corpus.layouts import folder
-from mri_inv.corpus.roles import AUDIO, LABELS, MOVEMENT, TRACKS, VIDEO
+from mri_inv.corpus.roles import AUDIO, LABEL_TABLES, LABELS, MOVEMENT, TABLES, TRACKS, VIDEO
 from mri_inv.corpus.search import Home
-from mri_inv.corpus.sources import first_bytes, fold, reading, suffix
+from mri_inv.corpus.sources import byte_count, first_bytes, fold, reading, suffix
 
 _FOLDER_DEPTH = 2
-_TABLES = (".csv", ".tsv")
 _COIL_HEADER = re.compile(rb"(?is)(?=.*\btime).*\b(ul|ll|jaw|li|t[1-3tbd]|v)[ _.-]?x")
 
 
@@ -61,7 +60,7 @@ def find_candidates(home: Home) -> list[Candidate]:
             new = Take(match["take"], groups.get("text"), groups.get("kind"))
             take = speakers[match.groupdict().get("speaker", "")].setdefault(groups["take"], new)
             (take.series if is_series else take.files).append(source)
-        elif suffix(source) not in _TABLES:
+        elif suffix(source) not in LABEL_TABLES:
             strays.append(source)
     own = home.folder.name.removesuffix(".zip")
     return [
@@ -89,7 +88,8 @@ def pair(candidate: Candidate, kind: Kind) -> tuple[list[Recording], list[Proble
         if kind in movements:
             first, *others = movements[kind]
             audio = take.having(AUDIO) or filter(_holds_sound, movements[kind])
-            labels = take.having(LABELS)
+            tracks = movements.get("ema", [])
+            labels = [e for e in take.having((*LABELS, *LABEL_TABLES)) if e not in tracks]
             recordings.append(
                 Recording(
                     take.name,
@@ -114,7 +114,7 @@ def pair(candidate: Candidate, kind: Kind) -> tuple[list[Recording], list[Proble
 
 def _layout_of(home: Home) -> Layout:
     """The corpus whose naming most of the movement files follow."""
-    movements = [e for e in home.files if suffix(e) in MOVEMENT and suffix(e) not in _TABLES]
+    movements = [e for e in home.files if suffix(e) in MOVEMENT and suffix(e) not in TABLES]
     for layout in known_layouts():
         named = sum(suffix(e) in layout.movements and bool(layout.match(e.stem)) for e in movements)
         if layout is not folder.LAYOUT and 2 * named > len(movements):
@@ -131,14 +131,13 @@ def _movements(take: Take, layout: Layout) -> dict[Kind, list[Source]]:
 
 
 def _kind_of(source: Source, take: Take, layout: Layout) -> Kind | None:
-    """None for a table that is no coil track, such as one of landmarks."""
+    """None for a table that is no coil track, such as one of labels or landmarks."""
     if take.kind:
         return "mri" if take.kind == "mri" else "ema"
     try:
         with reading(source, "a recording"):
-            if suffix(source) in _TABLES:
-                is_track = take.having(AUDIO) or _COIL_HEADER.match(first_bytes(source, 2048))
-                return "ema" if is_track else None
+            if suffix(source) in TABLES:
+                return "ema" if _is_track(source, take) else None
             if suffix(source) == ".mat" and layout is folder.LAYOUT:
                 from mri_inv.corpus.mview import is_mview
 
@@ -146,6 +145,16 @@ def _kind_of(source: Source, take: Take, layout: Layout) -> Kind | None:
     except InputError:
         pass  # listed by its suffix, so that reading it tells the user what is wrong
     return "ema" if suffix(source) in (*TRACKS, ".mat") else "mri"
+
+
+def _is_track(table: Source, take: Take) -> bool:
+    """True if it names coils, or if the take's sound has nothing else to go with."""
+    if _COIL_HEADER.match(first_bytes(table, 2048)):
+        return True
+    others = [each for each in take.having(MOVEMENT) if each != table]
+    if take.series or any(suffix(each) not in TABLES for each in others):
+        return False
+    return bool(take.having(AUDIO)) and all(byte_count(e) <= byte_count(table) for e in others)
 
 
 def _holds_sound(source: Source) -> bool:

@@ -6,10 +6,13 @@ from mri_inv.corpus.sources import byte_count, first_bytes, reading, suffix
 VIDEO = (".avi", ".mkv", ".mov", ".mp4", ".m4v", ".webm", ".mpg", ".mpeg", ".wmv")
 STACK = (".tif", ".tiff", ".npy", ".h5", ".hdf5", ".mat")
 DICOM = (".dcm", ".ima")
-TRACKS = (".ema", ".bvh", ".csv", ".tsv")
+TABLES = (".csv", ".tsv")
+TRACKS = (".ema", ".bvh", ".pos", *TABLES)
 MOVEMENT = (*VIDEO, *DICOM, *STACK, *TRACKS)
 AUDIO = (".wav", ".flac", ".sph", ".aif", ".aiff", ".m4a", ".mp3", ".ogg", ".opus")
-LABELS = (".trans", ".textgrid", ".lab")
+LABELS = (".trans", ".textgrid", ".lab", ".phn", ".ctm")
+LABEL_TABLES = (*TABLES, ".txt")
+"""These are labels only under the name of a recording whose movement is another file."""
 
 
 def is_dicom(source: Source) -> bool:

@@ -10,7 +10,7 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Source
 from mri_inv.corpus.layout import known_layouts
-from mri_inv.corpus.roles import AUDIO, LABELS, MOVEMENT, is_dicom
+from mri_inv.corpus.roles import AUDIO, LABEL_TABLES, LABELS, MOVEMENT, is_dicom
 from mri_inv.corpus.sources import children, fold, reading, suffix
 
 SIMULATED = "SIMULATED.txt"
@@ -85,7 +85,7 @@ def _open_root(corpus: Path) -> Source:
 
 
 def _is_media(entry: Source) -> bool:
-    return suffix(entry) in (*MOVEMENT, *AUDIO, *LABELS)
+    return suffix(entry) in (*MOVEMENT, *AUDIO, *LABELS, *LABEL_TABLES)
 
 
 def _is_media_folder(folder: Source) -> bool:

@@ -182,6 +182,26 @@ def test_tables_and_mat_files_are_told_by_their_content(tmp_path, write_mview, f
     assert audio == {"coils": "coils.mat", "paired": "paired.wav", "silent": None}
 
 
+@pytest.mark.parametrize("movement", ["a.avi", "pos/a.pos", "a.tsv"])
+@pytest.mark.parametrize("labels", ["a.csv", "a.txt", "a.phn", "a.ctm"])
+def test_a_table_beside_a_recording_is_its_labels(tmp_path, movement, labels):
+    touch(tmp_path / "anna", movement, "a.wav", "README.txt")
+    (tmp_path / "anna" / movement).write_text("Sensor 1\t0.5\n" * 99)
+    (tmp_path / "anna" / labels).write_text("start,end,phone\n0,1,a\n")
+    speaker = open_speaker(tmp_path, "anna")
+    (recording,) = speaker.recordings
+    assert (recording.movement, recording.labels.name) == (tmp_path / "anna" / movement, labels)
+    assert not speaker.problems
+
+
+def test_coils_beside_a_video_are_not_its_labels(tmp_path):
+    touch(tmp_path / "anna", "a.avi", "a.wav")
+    (tmp_path / "anna/a.csv").write_text("time,UL_x,UL_y\n")
+    for kind, movement in (("mri", "a.avi"), ("ema", "a.csv")):
+        (recording,) = open_speaker(tmp_path, "anna", kind=kind).recordings
+        assert (recording.movement.name, recording.labels) == (movement, None)
+
+
 def test_speakers_named_like_subfolders_stay_apart(tmp_path):
     touch(tmp_path, "mri/a.avi", "mri/a.wav", "ema/a.csv", "ema/a.wav")
     for name in ("mri", "ema"):

@@ -11,7 +11,7 @@ LAYOUT = Layout(
     stems=r"(?P<take>.+?)(_video|_audio|_withaudio)?",
     movements=MOVEMENT,
     subfolders=(
-        r"(avi|mp4|video|movie|mri|dicom|dcm|tiff?|npy|h5|hdf5|ema|mat|csv"
+        r"(avi|mp4|video|movie|mri|dicom|dcm|tiff?|npy|h5|hdf5|recon|nifti|ema|pos|rawpos|mat|csv"
         r"|wav|flac|audio|sound|trans|textgrid|lab|label)(s|_?files)?"
     ),
 )
