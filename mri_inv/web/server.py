@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 import webbrowser
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Coroutine, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from mri_inv.core.errors import MriInvError, SettingsError
+from mri_inv.core.progress import log
+from mri_inv.web.ports import earlier_ports, remember_port
 
 Result = TypeVar("Result")
 
@@ -68,8 +70,11 @@ def make_app(
 
 
 @contextmanager
-def running(app: web.Application, *, port: int = 0) -> Iterator[str]:
-    """Serve `app` from a thread, and yield its address. Port 0 takes any free one."""
+def running(app: web.Application, *, port: int = 0, prefer: Sequence[int] = ()) -> Iterator[str]:
+    """Serve `app` from a thread, and yield its address.
+
+    Port 0 takes the first of `prefer` that is free, or else any free one.
+    """
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=_run_loop, args=(loop,), daemon=True)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
@@ -79,16 +84,31 @@ def running(app: web.Application, *, port: int = 0) -> Iterator[str]:
 
     thread.start()
     try:
-        yield finish(_listen(runner, port))
+        yield finish(_listen(runner, [port] if port else [*prefer, 0]))
     finally:
         finish(runner.cleanup())
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
 
 
-def serve(app: web.Application, title: str, *, port: int = 0, open_browser: bool = True) -> None:
-    """Print the address of `app`, and serve it until Ctrl-C."""
-    with suppress(KeyboardInterrupt), running(app, port=port) as address:
+def serve(
+    app: web.Application, title: str, *, port: int = 0, open_browser: bool = True, subject: str = ""
+) -> None:
+    """Print the address of `app`, and serve it until Ctrl-C.
+
+    Port 0 takes up the last address of this `title` and `subject` if it is free.
+    """
+    page = f"{title}\n{subject}"
+    earlier = earlier_ports(page)
+    with suppress(KeyboardInterrupt), running(app, port=port, prefer=earlier) as address:
+        taken = urlsplit(address).port or port
+        remember_port(page, taken)
+        if earlier and not port and taken != earlier[0]:
+            log.warning(
+                "Port %d, which this page had last time, is in use; "
+                "a page left open there does not reach this server",
+                earlier[0],
+            )
         print(f"{title}: {address} (Ctrl-C stops it)", flush=True)
         if open_browser and _has_display():
             webbrowser.open(address)
@@ -101,15 +121,15 @@ def _run_loop(loop: asyncio.AbstractEventLoop) -> None:
         loop.run_forever()
 
 
-async def _listen(runner: web.AppRunner, port: int) -> str:
+async def _listen(runner: web.AppRunner, ports: Sequence[int]) -> str:
     await runner.setup()
-    try:
-        await web.TCPSite(runner, _ADDRESS, port).start()
-    except (OSError, OverflowError) as error:
-        raise SettingsError(
-            f"port {port} is in use or not allowed; choose another with --port, or 0 for any"
-        ) from error
-    return f"http://{_ADDRESS}:{runner.addresses[0][1]}/"
+    for port in ports:
+        with suppress(OSError, OverflowError):
+            await web.TCPSite(runner, _ADDRESS, port).start()
+            return f"http://{_ADDRESS}:{runner.addresses[0][1]}/"
+    raise SettingsError(
+        f"port {ports[-1]} is in use or not allowed; choose another with --port, or 0 for any"
+    )
 
 
 def _has_display() -> bool:

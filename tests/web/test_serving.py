@@ -1,5 +1,6 @@
 import asyncio
 import http.client
+import socket as sockets
 import webbrowser
 from urllib.parse import urlsplit
 
@@ -140,3 +141,42 @@ def test_serving_prints_the_address_opens_it_and_ends_on_ctrl_c(folder, monkeypa
     [(url, status)] = opened.items()
     assert status == 200
     assert url in capsys.readouterr().out
+
+
+@pytest.fixture
+def serve_once(folder, monkeypatch, tmp_path):
+    """Serves a page, visits it, stops, and gives its port."""
+    ports = []
+
+    def visit_and_interrupt(url):
+        assert ask(url).status == 200
+        ports.append(urlsplit(url).port)
+        raise KeyboardInterrupt
+
+    def start(**options):
+        serve(make_app(folder, []), "Page", **options)
+        return ports.pop()
+
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.setenv("MRI_INV_DATA", str(tmp_path / "data"))
+    monkeypatch.setattr(webbrowser, "open", visit_and_interrupt)
+    return start
+
+
+def test_a_restart_takes_up_the_old_address_or_says_why_not(serve_once, caplog):
+    first = serve_once()
+    assert serve_once() == first
+    with sockets.create_server(("127.0.0.1", first)):
+        serve_once(subject="another")
+        assert "in use" not in caplog.text
+        second = serve_once()
+    assert f"Port {first}, which this page had last time, is in use" in caplog.text
+    assert serve_once() == second != first
+    with sockets.create_server(("127.0.0.1", second)):
+        assert serve_once() == first
+
+
+def test_a_page_is_served_though_its_port_cannot_be_remembered(serve_once, tmp_path):
+    (tmp_path / "data").write_text("mine")
+    assert serve_once() > 0
+    assert (tmp_path / "data").read_text() == "mine"
