@@ -35,9 +35,9 @@ def chromium():
 
 @pytest.fixture
 def page(chromium):
-    """A fresh page, which fails the test if one of its scripts throws."""
+    """A fresh page, which fails the test if a script throws there or in a tab beside it."""
     with chromium.new_context(viewport={"width": 1400, "height": 900}) as context:
-        opened, errors = context.new_page(), []
-        opened.on("pageerror", lambda error: errors.append(error))
-        yield opened
+        errors = []
+        context.on("weberror", lambda thrown: errors.append(thrown.error))
+        yield context.new_page()
     assert not errors

@@ -5,6 +5,7 @@ Registration only proposes landmarks. Every transform is fitted to points, whoev
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -12,20 +13,20 @@ import cv2
 import numpy as np
 
 from mri_inv.core.errors import InputError
-from mri_inv.core.progress import log
 from mri_inv.core.recording import Problem
 from mri_inv.core.target import Crop
-from mri_inv.landmarks.file import marks_of, note_other_content, read_points
+from mri_inv.landmarks.file import CSV_SUFFIXES, marks_of, note_other_content, read_points
 from mri_inv.landmarks.head import LANDMARKS, Head, contrast, rough_points
-from mri_inv.landmarks.table import read_csv, summary
+from mri_inv.landmarks.table import read_csv
 
 __all__ = ["Alignment", "Head", "Placement", "align_heads", "warp"]
 
-_CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 _NEAR_BLACK = 0.1
 """A head with less than this share of the speaker's usual contrast is not registered."""
 _LOOSE_FIT = 1.5
 """A residual, in pixels, that points to a misplaced mark."""
+_POOR_MATCH = 0.6
+"""Real heads match above 0.7 if marks scatter by half a pixel, and near 0.45 if all are two off."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,10 @@ class Alignment:
     targets: np.ndarray
     """The `(5, 2)` landmarks of the reference, to which all others are fitted."""
 
+    @property
+    def points(self) -> dict[str, np.ndarray]:
+        return {name: placement.points for name, placement in self.placements.items()}
+
 
 def align_heads(
     heads: Sequence[Head],
@@ -69,15 +74,19 @@ def align_heads(
     in it always count. With `automatic`, registration proposes the points that nobody marked;
     `register` can stand in for `register_heads`, to keep its results.
     """
-    if file.suffix.lower() in _CSV_SUFFIXES:
-        points = read_csv(file, heads)
-        log.info("%s: %s", file, summary(points, heads))
+    registration = cache(partial(register or register_heads, heads))
+    if file.suffix.lower() in CSV_SUFFIXES:
+        table = read_csv(
+            file, heads, lambda marks: [place_heads(heads, marks, *registration()).points]
+        )
+        table.report(file, heads)
+        points = table.marks
     else:
         points = read_points(file, heads)
         note_other_content(file, heads)
     marks = {head.name: marks_of(points.get(head.name, {})) for head in heads}
     if automatic:
-        return place_heads(heads, marks, *(register or register_heads)(heads))
+        return place_heads(heads, marks, *registration())
     marked = [head for head in heads if np.isfinite(marks[head.name]).all()]
     if not marked:
         raise InputError(
@@ -110,8 +119,14 @@ def place_heads(
     motions: Mapping[str, np.ndarray],
     *,
     automatic: bool = True,
+    match: Callable[[Head, Head, np.ndarray], float] | None = None,
 ) -> Alignment:
-    """Fit each head's `marks`, NaN where unmarked, with `motions` proposing the missing points."""
+    """Fit each head's `marks`, NaN where unmarked, with `motions` proposing the missing points.
+
+    `match` can stand in for `agreement`, to keep its results.
+    """
+    from mri_inv.landmarks.register import agreement
+
     known = _reference_points(marks, motions)
     target = np.where(np.isnan(known), rough_points(reference), known)
     visible = {head.name for head in _visible(heads)}
@@ -139,11 +154,10 @@ def place_heads(
             missing = ", ".join(np.array(LANDMARKS)[~marked])
             fault = f"no mark for {missing}; add them with `mri-inv landmarks`"
         problems.append(Problem(head.name, f"head not aligned: {fault}", "skipped"))
-    problems += [
-        Problem(name, f"landmarks miss the reference's by {each.residual:.1f} pixels; check them")
-        for name, each in placements.items()
-        if each.residual > _LOOSE_FIT * reference.scale
-    ]
+    for head in heads:
+        placement = placements.get(head.name)
+        if placement and (doubt := _doubt(head, reference, placement, match or agreement)):
+            problems.append(Problem(head.name, doubt))
     return Alignment(reference, placements, tuple(problems), target)
 
 
@@ -185,6 +199,25 @@ def _reference_points(
     for name, matrix in motions.items():
         known = np.where(np.isnan(known), move_points(marks[name], matrix), known)
     return known
+
+
+def _doubt(
+    head: Head,
+    reference: Head,
+    placement: Placement,
+    match: Callable[[Head, Head, np.ndarray], float],
+) -> str | None:
+    """What is wrong with a person's marks. Proposals have passed registration's own test."""
+    if placement.placed_by == "proposal" or head is reference:
+        return None
+    if placement.residual > _LOOSE_FIT * reference.scale:
+        return f"landmarks miss the reference's by {placement.residual:.1f} pixels; check them"
+    if (score := match(head, reference, placement.matrix)) < _POOR_MATCH:
+        return (
+            f"as marked, it matches {reference.name} at only {score:.2f}; "
+            "check the marks of both, and that it is the same speaker"
+        )
+    return None
 
 
 def _fit(

@@ -2,82 +2,167 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
+
+import numpy as np
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.progress import log
 from mri_inv.corpus.sources import fold
 from mri_inv.corpus.tables import Row, read_table, write_table
-from mri_inv.landmarks.file import PLACERS, Point, Points
-from mri_inv.landmarks.head import LANDMARKS, Head
+from mri_inv.landmarks.file import FARTHEST, PLACERS, Point, Points, marks_of, only_marks
+from mri_inv.landmarks.head import LANDMARKS, Head, Landmark
 
 Word = TypeVar("Word", bound=str)
 
+Arrays = Mapping[str, np.ndarray]
+"""`(5, 2)` points by recording."""
+
 _COLUMNS = ("recording", "landmark", "x", "y")
+_PROPOSED = ("proposed_x", "proposed_y")
 _MARGIN = 0.25
-"""How far outside the frame a point may lie, as a share of its side: a nose can be cut off."""
+"""How far outside the frame a point may lie, as a share of its side: a nose can be cut off.
+
+Farther out it is taken to be in other units, unless its row states the frame's size.
+"""
+_ROUNDING = 0.0501
+"""Pixels by which a spreadsheet may move a proposal, by keeping only one decimal."""
 
 
-def read_csv(csv: Path, heads: Sequence[Head]) -> dict[str, Points]:
-    """The points of each head that the table names. Rows without x and y are passed over."""
-    by_name = {fold(head.name): head for head in heads} | {head.name: head for head in heads}
+@dataclass(frozen=True)
+class Table:
+    """A person's marks in a table, for each recording that has a row with a point."""
+
+    marks: dict[str, Points]
+    edited: int
+    """How many of them the table calls proposals."""
+    strangers: list[str]
+    """The recordings that it names, and the speaker lacks."""
+
+    def report(self, csv: Path, heads: Sequence[Head]) -> None:
+        """Tell the user what it held."""
+        (log.warning if self.strangers else log.info)("%s: %s", csv, self.summary(heads))
+
+    def summary(self, heads: Sequence[Head]) -> str:
+        count = sum(map(len, self.marks.values()))
+        note = f"{count} marks, from rows for {len(self.marks)} of {len(heads)} recordings"
+        if self.edited:
+            note += f"; edited proposals among them: {self.edited}"
+        if self.strangers:
+            note += f"; no such recording, so not used: {', '.join(self.strangers)}"
+        return note
+
+
+def read_csv(
+    csv: Path, heads: Sequence[Head], propose: Callable[[Arrays], Sequence[Arrays]]
+) -> Table:
+    """The marks in a table. A proposal that was edited is a mark; other proposals are passed over.
+
+    Where a row does not say what was proposed, `propose` is given the table's other marks, and
+    returns each set of proposals that the table may have been exported with.
+    """
     points: dict[str, Points] = {}
-    strangers = []
+    proposals, strangers = [], set()
+    for row, head in _rows(csv, heads):
+        if head is None:
+            strangers.add(row.text("recording"))
+            continue
+        landmark, point = _choice(row, "landmark", LANDMARKS), _point(row, head)
+        if points.setdefault(head.name, {}).setdefault(landmark, point) != point:
+            raise InputError(f"{row.place}: a second {landmark} for {head.name}; keep one")
+        if point.placed_by == "proposal":
+            proposals.append((row, head, landmark))
+        else:
+            _require_in_frame(row, head, point)
+    if not points:
+        raise InputError(
+            f"{csv}: no row has a point for this speaker; name recordings like {heads[0].name}"
+        )
+    marks = {name: only_marks(each) for name, each in points.items()}
+    stated = {head.name: marks_of(marks.get(head.name, {})) for head in heads}
+    exports = cache(partial(propose, stated))
+    edited = set()
+    for row, head, landmark in proposals:
+        point = points[head.name][landmark]
+        origins = _proposed(row, head, landmark, exports)
+        if not any(np.abs(np.subtract(xy, (point.x, point.y))).max() < _ROUNDING for xy in origins):
+            _require_in_frame(row, head, point)
+            edited.add((head.name, landmark))
+            marks[head.name][landmark] = Point(x=point.x, y=point.y)
+    return Table(marks, len(edited), sorted(strangers))
+
+
+def write_csv(csv: Path, heads: Sequence[Head], points: Mapping[str, Points]) -> None:
+    """Write each recording's points. A proposal is written twice, so that an edit shows."""
+    rows = [
+        (
+            *(head.name, landmark, point.x, point.y, point.placed_by),
+            *((point.x, point.y) if point.placed_by == "proposal" else (None, None)),
+            _frame(head),
+        )
+        for head in heads
+        for landmark, point in points[head.name].items()
+    ]
+    write_table(csv, (*_COLUMNS, "placed_by", *_PROPOSED, "frame"), rows)
+
+
+def _rows(csv: Path, heads: Sequence[Head]) -> Iterator[tuple[Row, Head | None]]:
+    """The rows that hold a point, each with the head that it names."""
+    by_name = {fold(head.name): head for head in heads} | {head.name: head for head in heads}
     for row in read_table(csv, _COLUMNS):
         if not (row.text("x") or row.text("y")):
             continue
         if not (name := row.text("recording")):
             raise InputError(f"{row.place}: the recording is blank; name it in every row")
         spellings = (name, fold(name), fold(PureWindowsPath(name).stem))
-        if head := next((by_name[each] for each in spellings if each in by_name), None):
-            _add_point(points.setdefault(head.name, {}), row, head)
-        else:
-            strangers.append(name)
-    if not points:
-        raise InputError(
-            f"{csv}: no row has a point for this speaker; name recordings like {heads[0].name}"
-        )
-    if strangers:
-        log.warning("%s: no such recording, so not used: %s", csv, ", ".join(sorted({*strangers})))
-    return points
+        head = next((by_name[each] for each in spellings if each in by_name), None)
+        if head is None or not (math.isnan(row.number("x")) and math.isnan(row.number("y"))):
+            yield row, head
 
 
-def write_csv(csv: Path, points: Mapping[str, Points]) -> None:
-    """Write each recording's points with who placed them."""
-    rows = [
-        (name, landmark, point.x, point.y, point.placed_by)
-        for name, placed in points.items()
-        for landmark, point in placed.items()
-    ]
-    write_table(csv, (*_COLUMNS, "placed_by"), rows)
-
-
-def summary(points: Mapping[str, Points], heads: Sequence[Head]) -> str:
-    """What a table held, and what becomes of its proposals, which someone may have edited."""
-    count = Counter(point.placed_by for each in points.values() for point in each.values())
-    note = f"{count['person']} marks, from rows for {len(points)} of {len(heads)} recordings"
-    if count["proposal"]:
-        note += "; proposals are made afresh (set placed_by to person to keep one)"
-    return note
-
-
-def _add_point(points: Points, row: Row, head: Head) -> None:
-    landmark = _choice(row, "landmark", LANDMARKS)
+def _point(row: Row, head: Head) -> Point:
     placed_by = _choice(row, "placed_by", PLACERS) if row.text("placed_by") else "person"
-    (height, width), x, y = head.image.shape, row.number("x"), row.number("y")
-    if math.isnan(x) and math.isnan(y):
-        return
-    if not (abs(x / width - 0.5) <= 0.5 + _MARGIN and abs(y / height - 0.5) <= 0.5 + _MARGIN):
-        raise InputError(
-            f"{row.place}: ({row.text('x')}, {row.text('y')}) is not in the {width} x {height} "
-            f"frame of {head.name}; give both x and y, in its own pixels"
-        )
-    point = Point(x=x, y=y, placed_by=placed_by)
-    if points.setdefault(landmark, point) != point:
-        raise InputError(f"{row.place}: a second {landmark} for {head.name}; keep one")
+    x, y = row.number("x"), row.number("y")
+    if not (abs(x) < FARTHEST and abs(y) < FARTHEST):
+        raise _outside(row, head)
+    return Point(x=x, y=y, placed_by=placed_by)
+
+
+def _proposed(
+    row: Row, head: Head, landmark: Landmark, exports: Callable[[], Sequence[Arrays]]
+) -> list[np.ndarray]:
+    """Where this proposal may have lain when it was exported."""
+    if np.isfinite(stated := np.array([row.number(column) for column in _PROPOSED])).all():
+        return [stated]
+    return [each[head.name][LANDMARKS.index(landmark)] for each in exports() if head.name in each]
+
+
+def _require_in_frame(row: Row, head: Head, point: Point) -> None:
+    if stated := re.fullmatch(r"(\d+)\s*x\s*(\d+)", fold(row.text("frame"))):
+        if "x".join(stated.groups()) != _frame(head):
+            raise InputError(
+                f"{row.place}: the point is for frames of {stated[0]}, and those of {head.name} "
+                f"are {_frame(head)}; give x and y in its own pixels, and clear the frame column"
+            )
+    elif np.abs(np.divide((point.x, point.y), head.image.shape[::-1]) - 0.5).max() > 0.5 + _MARGIN:
+        raise _outside(row, head, f"; if it is meant, put {_frame(head)} in a column named frame")
+
+
+def _outside(row: Row, head: Head, or_else: str = "") -> InputError:
+    height, width = head.image.shape
+    return InputError(
+        f"{row.place}: ({row.text('x')}, {row.text('y')}) is not in the {width} x {height} "
+        f"frame of {head.name}; give both x and y, in its own pixels{or_else}"
+    )
+
+
+def _frame(head: Head) -> str:
+    height, width = head.image.shape
+    return f"{width}x{height}"
 
 
 def _choice(row: Row, column: str, choices: Sequence[Word]) -> Word:

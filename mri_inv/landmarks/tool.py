@@ -1,33 +1,28 @@
 """The marking tool: a page that shows each mean image, and saves every change as it is made."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-import numpy as np
 from aiohttp import web
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.progress import log
-from mri_inv.landmarks.align import Alignment, Placement, place_heads, register_heads
+from mri_inv.core.recording import Problem
 from mri_inv.landmarks.file import (
-    Point,
-    Points,
-    marks_of,
+    Edit,
     note_other_content,
+    only_marks,
     read_points,
+    save_edits,
     save_points,
 )
-from mri_inv.landmarks.head import LANDMARKS, Head, Landmark
-from mri_inv.landmarks.register import agreement
-from mri_inv.landmarks.table import read_csv, summary, write_csv
+from mri_inv.landmarks.head import Head
+from mri_inv.landmarks.marking import Marking
 from mri_inv.web.server import make_app, serve
 
-_DECIMALS = 4
+_EDITS = TypeAdapter(list[Edit])
 
 
 def serve_tool(
@@ -37,61 +32,89 @@ def serve_tool(
     *,
     port: int = 0,
     open_browser: bool = True,
+    problems: Sequence[Problem] = (),
 ) -> None:
-    """Serve the marking tool until Ctrl-C, saving to the landmark `file`."""
-    app = make_tool(speaker_name, heads, file)
+    """Serve the marking tool until Ctrl-C, saving to the landmark `file`.
+
+    `problems` say why recordings are not among the `heads`.
+    """
+    app = make_tool(speaker_name, heads, file, problems)
+    _name_left_out(heads, problems)
     note_other_content(file, heads)
     log.info("Marks are saved in %s", file)
     serve(app, f"Landmarks of {speaker_name}", port=port, open_browser=open_browser)
 
 
 def import_csv(csv: Path, heads: Sequence[Head], file: Path) -> None:
-    """Add the points of a table to the landmark `file`: all of them, or none if one is wrong."""
-    log.info("%s: imported %s", csv, _import(csv, heads, file))
+    """Add the marks in a table to the landmark `file`: all of them, or none if one is wrong."""
+    before = read_points(file, heads)
+    table = Marking(heads, file).read_table(csv)
+    save_points(file, heads, table.marks)
+    table.report(csv, heads)
+    replaced = sum(
+        only_marks(before[name]).get(landmark, point) != point
+        for name, marks in table.marks.items()
+        for landmark, point in marks.items()
+    )
+    log.info("Imported into %s; earlier marks replaced: %d", file, replaced)
 
 
-def export_csv(csv: Path, heads: Sequence[Head], file: Path) -> None:
+def export_csv(
+    csv: Path, heads: Sequence[Head], file: Path, *, problems: Sequence[Problem] = ()
+) -> None:
     """Write a person's marks in the landmark `file`, and the proposals for the rest, as a table."""
-    write_csv(csv, _Marking(heads, file).fit()[1])
+    Marking(heads, file).write_table(csv)
+    _name_left_out(heads, problems)
 
 
-def make_tool(speaker_name: str, heads: Sequence[Head], file: Path) -> web.Application:
+def make_tool(
+    speaker_name: str, heads: Sequence[Head], file: Path, problems: Sequence[Problem] = ()
+) -> web.Application:
     """The page and its routes."""
-    marking = _Marking(heads, file)
+    marking = Marking(heads, file)
     marking.save_proposals()
-
-    async def state(_: web.Request, note: str = "") -> web.Response:
-        return web.json_response({"speaker": speaker_name, "note": note, **marking.describe()})
+    images = {head.digest: head.image for head in heads}
+    about = {"speaker": speaker_name, "leftOut": _left_out(heads, problems)}
 
     async def image(request: web.Request) -> web.Response:
-        if (index := int(request.match_info["index"])) >= len(heads):
+        if (digest := request.match_info["digest"]) not in images:
             raise web.HTTPNotFound
-        return web.Response(body=heads[index].image.astype("<f4").tobytes())
+        return web.Response(body=images[digest].astype("<f4").tobytes())
 
     async def mark(request: web.Request) -> web.Response:
-        save_points(file, heads, _changes(await request.read(), heads))
-        marking.save_proposals()
-        return await state(request)
+        """Answers a list of edits, which may be empty, with their outcomes and the new state."""
+        try:
+            edits = _EDITS.validate_json(await request.read())
+        except ValidationError as error:
+            raise InputError(f"not a list of marks: {error.errors()[0]['msg']}") from error
+        outcomes = save_edits(file, heads, edits) if edits else []
+        if "saved" in outcomes:
+            marking.save_proposals()
+        return web.json_response({"outcomes": outcomes, "state": about | marking.describe()})
 
     async def upload(request: web.Request) -> web.Response:
+        """Only reads the table. The page makes its marks as edits, which can be undone."""
         with TemporaryDirectory() as folder:
             csv = Path(folder, "landmarks.csv")
             csv.write_bytes(await request.read())
             try:
-                note = _import(csv, heads, file)
+                table = marking.read_table(csv)
             except InputError as error:
                 raise InputError(str(error).replace(str(csv), "The table")) from error
-        marking.save_proposals()
-        return await state(request, f"Imported {note}")
+        marks = [
+            {"name": head.name, "digest": head.digest, "landmark": landmark, "point": vars(point)}
+            for head in heads
+            for landmark, point in table.marks.get(head.name, {}).items()
+        ]
+        return web.json_response({"marks": marks, "summary": table.summary(heads)})
 
     async def download(_: web.Request) -> web.Response:
         with TemporaryDirectory() as folder:
-            write_csv(csv := Path(folder, "landmarks.csv"), marking.fit()[1])
+            marking.write_table(csv := Path(folder, "landmarks.csv"))
             return web.Response(body=csv.read_bytes(), content_type="text/csv")
 
     routes = [
-        web.get("/state", state),
-        web.get(r"/images/{index:\d{1,9}}", image),
+        web.get("/images/{digest}", image),
         web.post("/marks", mark),
         web.post("/landmarks.csv", upload),
         web.get("/landmarks.csv", download),
@@ -99,109 +122,13 @@ def make_tool(speaker_name: str, heads: Sequence[Head], file: Path) -> web.Appli
     return make_app(Path(__file__).with_name("static"), routes)
 
 
-class _Edit(BaseModel):
-    """A person puts one landmark at x and y, or takes their mark back."""
-
-    name: str
-    digest: str
-    landmark: Landmark
-    point: Point | None
+def _left_out(heads: Sequence[Head], problems: Sequence[Problem]) -> list[str]:
+    """One line for each: its last problem, since that is where reading it stopped."""
+    shown = {head.name for head in heads}
+    last = {each.recording: each for each in problems if each.outcome == "skipped"}
+    return [str(problem) for name, problem in last.items() if name not in shown]
 
 
-@dataclass
-class _Marking:
-    """Registers once, and reads the marks afresh each time, since another tool may add some."""
-
-    heads: Sequence[Head]
-    file: Path
-    matches: dict[str, tuple[np.ndarray, float]] = field(default_factory=dict)
-
-    @cached_property
-    def registration(self) -> tuple[Head, dict[str, np.ndarray]]:
-        return register_heads(self.heads)
-
-    def fit(self) -> tuple[Alignment, dict[str, Points]]:
-        """The alignment, and the points behind it."""
-        saved = read_points(self.file, self.heads)
-        marks = {name: marks_of(points) for name, points in saved.items()}
-        alignment = place_heads(self.heads, marks, *self.registration)
-        placed = {name: each.points for name, each in alignment.placements.items()}
-        return alignment, {name: _points(marks[name], placed.get(name)) for name in marks}
-
-    def save_proposals(self) -> None:
-        proposals = {
-            name: {mark: point for mark, point in points.items() if point.placed_by == "proposal"}
-            for name, points in self.fit()[1].items()
-        }
-        save_points(self.file, self.heads, proposals)
-
-    def describe(self) -> dict[str, Any]:
-        """All that the page shows. A head that could not be placed starts from the reference."""
-        alignment, points = self.fit()
-        reference = alignment.reference
-        start = _points(marks_of({}), alignment.targets)
-        heads = [
-            {
-                "name": head.name,
-                "digest": head.digest,
-                "size": head.image.shape[::-1],
-                "points": {name: vars(each) for name, each in (start | points[head.name]).items()},
-                "fit": self._describe_fit(head, reference, alignment.placements.get(head.name)),
-                "problems": [p.message for p in alignment.problems if p.recording == head.name],
-            }
-            for head in self.heads
-        ]
-        return {
-            "file": str(self.file),
-            "reference": [head.name for head in self.heads].index(reference.name),
-            "targets": dict(zip(LANDMARKS, alignment.targets.tolist(), strict=True)),
-            "heads": heads,
-        }
-
-    def _describe_fit(
-        self, head: Head, reference: Head, placement: Placement | None
-    ) -> dict[str, Any] | None:
-        if placement is None:
-            return None
-        matrix = placement.matrix
-        if head.name not in self.matches or not np.allclose(self.matches[head.name][0], matrix):
-            self.matches[head.name] = matrix, agreement(head, reference, matrix)
-        return {
-            "matrix": matrix.tolist(),
-            "shift": placement.shift,
-            "degrees": placement.degrees,
-            "residual": placement.residual,
-            "match": self.matches[head.name][1],
-        }
-
-
-def _points(marks: np.ndarray, proposals: np.ndarray | None) -> Points:
-    points: Points = {}
-    for row, name in enumerate(LANDMARKS):
-        if np.isfinite(marks[row]).all():
-            points[name] = Point(x=marks[row, 0], y=marks[row, 1])
-        elif proposals is not None:
-            x, y = proposals[row].round(_DECIMALS)
-            points[name] = Point(x=x, y=y, placed_by="proposal")
-    return points
-
-
-def _changes(body: bytes, heads: Sequence[Head]) -> dict[str, dict[Landmark, Point | None]]:
-    try:
-        edits = TypeAdapter(list[_Edit]).validate_json(body)
-    except ValidationError as error:
-        raise InputError(f"not a list of marks: {error.errors()[0]['msg']}") from error
-    digests = {head.name: head.digest for head in heads}
-    changes: dict[str, dict[Landmark, Point | None]] = {}
-    for edit in edits:
-        if digests.get(edit.name) != edit.digest:
-            raise InputError(f"{edit.name}: the tool now shows other recordings; reload the page")
-        changes.setdefault(edit.name, {})[edit.landmark] = edit.point
-    return changes
-
-
-def _import(csv: Path, heads: Sequence[Head], file: Path) -> str:
-    """Import a table, and say what it held."""
-    points = read_csv(csv, heads)
-    save_points(file, heads, points)
-    return summary(points, heads)
+def _name_left_out(heads: Sequence[Head], problems: Sequence[Problem]) -> None:
+    for line in _left_out(heads, problems):
+        log.warning("Left out %s", line)

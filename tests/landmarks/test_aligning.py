@@ -115,6 +115,20 @@ def test_swapped_or_heaped_marks_are_named(heads, true_points, file, mark):
     assert "one spot" in problems["third"]
 
 
+@pytest.mark.parametrize("automatic", [True, False])
+def test_marks_that_fit_but_match_badly_are_named(head, heads, true_points, file, mark, automatic):
+    black = Head("black", "1", 0 * heads[0].image, 0 * heads[0].deviation)
+    doubtful = [heads[2], head("stranger", anatomy=5), black]
+    mark(heads[0], true_points())
+    mark(heads[1], true_points(2.5, -1, 3))  # half a pixel off
+    for each in doubtful:
+        mark(each, true_points(4, -4, 0))
+    alignment = align_heads([*heads[:2], *doubtful], file, automatic=automatic)
+    assert len(alignment.placements) == 5
+    assert [each.recording for each in alignment.problems] == ["third", "stranger", "black"]
+    assert all("matches first at only" in each.message for each in alignment.problems)
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_warping_by_whole_pixels_copies_them(dtype):
     frames = np.random.default_rng(0).integers(0, 256, (3, 30, 40)).astype(dtype)

@@ -1,3 +1,5 @@
+import csv as csv_format
+import json
 import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -8,10 +10,19 @@ import numpy as np
 import pytest
 
 from mri_inv.core.errors import InputError, RunError
+from mri_inv.core.recording import Problem
 from mri_inv.landmarks.align import align_heads
-from mri_inv.landmarks.file import Point, default_path, read_points, save_points
+from mri_inv.landmarks.file import (
+    Edit,
+    Point,
+    default_path,
+    only_marks,
+    read_points,
+    save_edits,
+    save_points,
+)
 from mri_inv.landmarks.head import LANDMARKS
-from mri_inv.landmarks.tool import export_csv, import_csv
+from mri_inv.landmarks.tool import export_csv, import_csv, make_tool
 
 FIXTURE = Path(__file__).with_name("fixtures") / "version-1.json"
 TIP = Point(x=13.25, y=17.5)
@@ -38,6 +49,48 @@ def test_a_newer_or_damaged_file_is_refused_and_left_alone(heads, tmp_path, text
     with pytest.raises(InputError, match=f"f1.json.*{cause}"):
         save_points(file, heads, {"first": {"nose_tip": TIP}})
     assert file.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.wav", b"RIFF\xff"),
+        ("a.json", b"[1]"),
+        ("a.json", b""),
+        ("a.CSV", b"x,y"),
+        ("a.csv", None),
+    ],
+)
+def test_a_file_of_another_kind_is_refused_and_nothing_is_written(heads, tmp_path, name, content):
+    (folder := tmp_path / "mine").mkdir()
+    (table := tmp_path / "marks.csv").write_text(f"{HEADER}first,nose_tip,13,17\n")
+    file = folder / name
+    if content is not None:
+        file.write_bytes(content)
+    for use in (
+        lambda: make_tool("f1", heads, file),
+        lambda: import_csv(table, heads, file),
+        lambda: export_csv(folder / "out.csv", heads, file),
+        lambda: save_points(file, heads, {"first": {"spine": TIP}}),
+    ):
+        with pytest.raises(InputError, match=f"{name}: .*landmark file"):
+            use()
+    assert [each.read_bytes() for each in folder.iterdir()] == [content] * (content is not None)
+
+
+def test_saving_keeps_a_link_a_users_notes_and_the_files_beside_it(heads, tmp_path):
+    content = json.loads(FIXTURE.read_text()) | {"by": "Ana"}
+    content["recordings"][0]["note"] = "dark"
+    (file := tmp_path / "f1.json").write_text(json.dumps(content))
+    (link := tmp_path / "link.json").symlink_to(file)
+    beside = [tmp_path / name for name in (".f1.json.lock", "f1.json.lock", "f1.json.bak")]
+    for each in beside:
+        each.write_text("mine")
+    save_points(link, heads, {"first": {"spine": TIP}})
+    saved = json.loads(file.read_text())
+    assert (saved["by"], saved["recordings"][0]["note"]) == ("Ana", "dark")
+    assert read_points(file, heads)["first"] == {"nose_tip": TIP, "spine": TIP}
+    assert [each.read_text() for each in beside] == ["mine"] * 3
 
 
 def test_each_speaker_has_one_file_in_the_data_folder(monkeypatch, tmp_path):
@@ -71,6 +124,15 @@ def test_writers_at_the_same_time_lose_nothing(heads, file):
     assert [len(points) for points in read_points(file, heads).values()] == [5, 5, 5]
 
 
+def test_of_writers_to_one_point_one_wins_and_the_others_are_told(heads, file):
+    spot = {"name": "first", "digest": heads[0].digest, "landmark": "spine", "replaces": [None]}
+    edits = [Edit(**spot, point=Point(x=x, y=0)) for x in range(5)]
+    with ThreadPoolExecutor(5) as pool:
+        outcomes = list(pool.map(lambda edit: save_edits(file, heads, [edit])[0], edits))
+    assert sorted(outcomes) == ["conflict"] * 4 + ["saved"]
+    assert read_points(file, heads)["first"] == {"spine": edits[outcomes.index("saved")].point}
+
+
 def test_a_full_disk_leaves_the_old_file(heads, file, mark, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
@@ -96,6 +158,75 @@ def test_an_export_imports_to_the_same_alignment(heads, true_points, file, mark,
         assert [each.placed_by for each in placements.values()] == ["person", "mixed", "proposal"]
         for name, expected in align_heads(heads, file).placements.items():
             np.testing.assert_allclose(placements[name].matrix, expected.matrix)
+
+
+def rewrite(csv, change, columns=None):
+    with csv.open() as opened:
+        rows = list(csv_format.DictReader(opened))
+    with csv.open("w") as opened:
+        writer = csv_format.DictWriter(opened, list(rows[0])[:columns], extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(row | change(row) for row in rows)
+
+
+def marked(file, heads):
+    points = read_points(file, heads).items()
+    return {
+        (name, mark): (p.x, p.y) for name, each in points for mark, p in only_marks(each).items()
+    }
+
+
+@pytest.mark.parametrize("columns", [5, None])
+def test_an_edited_proposal_becomes_a_mark_and_a_rounded_one_does_not(
+    heads, true_points, file, mark, tmp_path, columns
+):
+    def change(row):
+        if (row["recording"], row["landmark"]) == ("second", "spine"):
+            return {"x": 50, "y": 33.5}
+        return {axis: f"{float(row[axis]):.1f}" for axis in "xy"}
+
+    csv = tmp_path / "marks.csv"
+    export_csv(csv, heads, file)
+    rewrite(csv, change, columns)
+    placements = align_heads(heads, csv).placements
+    assert [each.placed_by for each in placements.values()] == ["proposal", "mixed", "proposal"]
+    mark(heads[0], [(20, 9)])  # so the proposals are no longer those of the table
+    import_csv(csv, heads, file)
+    assert marked(file, heads) == {
+        ("first", "nose_bridge"): (20, 9),
+        ("second", "spine"): (50, 33.5),
+    }
+
+
+@pytest.mark.parametrize("columns", [5, None])
+def test_editing_the_references_mark_makes_no_marks_of_its_proposals(
+    heads, file, mark, tmp_path, columns
+):
+    csv = tmp_path / "marks.csv"
+    mark(heads[0], [(20, 9)])
+    export_csv(csv, heads, file)
+    rewrite(csv, lambda row: {"x": 23} if row["placed_by"] == "person" else {}, columns)
+    import_csv(csv, heads, file if columns else (file := tmp_path / "new.json"))
+    assert marked(file, heads) == {("first", "nose_bridge"): (23, 9)}
+
+
+def test_points_outside_the_frame_come_back_but_not_to_other_frames(
+    head, heads, file, mark, tmp_path
+):
+    csv, copy = tmp_path / "marks.csv", tmp_path / "copy.json"
+    mark(heads[0], [(-40.5, 9), (13, 200)])
+    export_csv(csv, heads, file)
+    import_csv(csv, heads, copy)
+    assert marked(copy, heads) == marked(file, heads) != {}
+    with pytest.raises(InputError, match=r"line 2: .*frames of 68x68.* are 136x136"):
+        import_csv(csv, [head("first", zoom=2)], copy)
+
+
+def test_an_export_names_the_recordings_that_it_lacks(heads, file, tmp_path, caplog):
+    problems = [Problem("cut", "it ends early", "skipped"), Problem("first", "no audio", "skipped")]
+    export_csv(tmp_path / "marks.csv", heads, file, problems=problems)
+    assert "Left out cut: it ends early" in caplog.text
+    assert "no audio" not in caplog.text
 
 
 def test_a_table_from_excel_reads_like_a_clean_one(heads, file, tmp_path, caplog):

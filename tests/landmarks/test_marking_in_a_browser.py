@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from mri_inv.core.recording import Problem
 from mri_inv.landmarks.align import align_heads
 from mri_inv.landmarks.file import read_points
 from mri_inv.landmarks.tool import make_tool
@@ -20,7 +21,9 @@ def shown(heads, head):
 
 @pytest.fixture
 def tool(page, shown, file):  # noqa: F811
-    with running(make_tool("f1", shown, file)) as address:
+    faults = [("cut", "no audio"), ("cut", "it ends early"), ("first", "no audio")]
+    problems = [Problem(*fault, "skipped") for fault in faults]
+    with running(make_tool("f1", shown, file, problems)) as address:
         page.goto(address)
         expect(page.locator("#points g")).to_have_count(5)
         yield page
@@ -64,6 +67,37 @@ def test_clicks_drags_nudges_and_undo_reach_the_file(tool, saved):
     assert saved("Delete") == {}
 
 
+def test_a_click_within_a_ring_places_its_point(tool, saved):
+    x, y = saved("Enter")["spine"]
+    for shift in (0.6, 1.2):  # first another landmark is selected, and then this one
+        tool.mouse.click(*on_screen(tool, x + shift, y))
+        assert saved()["spine"] == pytest.approx((x + shift, y), abs=0.1)
+    assert saved("z z")["spine"] == (x, y)
+
+
+def test_keys_that_change_nothing_leave_redo_alone(tool, saved):
+    accepted = saved("Enter")
+    assert saved("z Delete a Delete y") == accepted
+    nudged = saved("ArrowLeft")
+    assert saved("z Enter y") == nudged != accepted
+
+
+def test_recordings_that_are_left_out_are_named(tool):
+    expect(tool.locator("#left-out p")).to_have_text(["cut: it ends early"])
+
+
+@pytest.mark.parametrize(("width", "height"), [(360, 640), (760, 600), (1100, 500)])
+def test_a_small_window_shows_a_whole_picture_that_holds_still(tool, saved, width, height):
+    tool.set_viewport_size({"width": width, "height": height})
+    box = tool.locator("#picture").bounding_box()
+    assert tool.evaluate("document.documentElement.scrollWidth") == width
+    assert min(box["width"], box["height"]) > 300
+    assert box["y"] + box["height"] <= height
+    tool.mouse.click(*on_screen(tool, 30, 40))
+    assert tool.locator("#picture").bounding_box() == box
+    assert saved()["nose_bridge"] == pytest.approx((30, 40), abs=0.25)
+
+
 def test_the_worst_file_is_found_and_mended(tool, saved, shown, file):
     assert len(saved("Enter n")) == 5
     expect(tool.locator("#name")).to_have_text(MARKUP)
@@ -78,6 +112,7 @@ def test_the_worst_file_is_found_and_mended(tool, saved, shown, file):
     assert len(saved("a Shift+ArrowLeft Shift+ArrowLeft", "stranger")) == 5
     expect(tool.locator("#shift")).to_have_text("2.00")
     assert align_heads(shown, file).placements["stranger"].shift == pytest.approx(2)
+    expect(tool.locator("#advice.warn")).to_contain_text("matches first at only")
 
 
 def test_contrast_overlay_and_flicker_change_the_picture(tool):
@@ -120,6 +155,8 @@ def test_a_failed_save_is_shown_and_made_good(tool, saved):
 
 def test_marks_from_a_page_of_other_recordings_are_refused(tool, saved):
     edit = {"name": "first", "digest": "other", "landmark": "spine", "point": {"x": 1, "y": 2}}
+    answer = tool.request.post(f"{tool.url}marks", data=[edit | {"replaces": [None]}])
+    assert answer.json()["outcomes"] == ["unknown"]
     for body in ([edit], {"not": "marks"}):
         assert tool.request.post(f"{tool.url}marks", data=body).status == 400
     assert saved() == {}

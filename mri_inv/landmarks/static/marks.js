@@ -1,38 +1,91 @@
-// The server's state, with the edits that it has not yet confirmed laid over it.
-// An edit is {index, landmark, point}, and a null point takes a person's mark back.
+// The server's state, with the edits that it has not yet saved laid over it, and their history.
+//
+// A spot is {name, digest, landmark}: one landmark of one recording, known by name and content.
+// A mark is a person's point, or null for none. An edit is a spot with its new `point` and the
+// marks that it `replaces`; the server refuses it as a conflict if it finds any other there.
 
-const RETRY_MS = 2000;
+import { normalise } from "./picture.js";
+import { adoptLeftovers, keep, portsWithUnsavedMarks } from "./waiting.js";
 
-export async function request(path, options) {
+const POLL_MS = 2000;
+const PATIENCE_MS = 60_000;
+const MOST_EDITS = 1000; // in one request, which the server limits to 1 MiB
+
+export const spotOf = ({ name, digest }, landmark) => ({ name, digest, landmark });
+export const sameHead = (a, b) => a.name === b.name && a.digest === b.digest;
+export const sameSpot = (a, b) => sameHead(a, b) && a.landmark === b.landmark;
+const sameMark = (a, b) => a?.x === b?.x && a?.y === b?.y;
+const asMark = (point) => (point?.placed_by === "person" ? point : null);
+
+async function request(path, body) {
+  const options = { method: body ? "POST" : "GET", body, signal: AbortSignal.timeout(PATIENCE_MS) };
   const response = await fetch(path, options).catch(() => {
-    throw new Error("the tool is not answering; start it again on the same port");
+    throw new Error("the tool is not answering; start it again");
   });
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
 
 export class Marks {
-  unsaved = new Map();
-  past = [];
+  state = null;
+  images = new Map();
+  unsaved = []; // once refused, an edit has the `outcome` "conflict" or "unknown"
+  past = []; // each step is a list of spots, with the marks `from` and `to`
   future = [];
   error = "";
-  #saving = false;
+  onChange = () => {};
+  #announced = "";
+  #wake = () => {};
 
-  constructor(state, onChange) {
-    this.state = state;
-    this.onChange = onChange;
+  // Exchanges edits for the state as long as the page is open. One request at a time keeps order.
+  async start() {
+    adoptLeftovers((edits) => {
+      this.unsaved.unshift(...edits.map((edit) => ({ ...edit, outcome: undefined })));
+      this.#changed();
+    });
+    addEventListener("focus", () => this.#wake());
+    for (;;) {
+      this.error = await this.#exchange().then(() => "", (error) => error.message);
+      keep(this.unsaved);
+      if (this.#summary() !== this.#announced) this.#announce();
+      if (this.error || this.unsaved.every((edit) => edit.outcome)) {
+        await new Promise((resume) => {
+          this.#wake = resume;
+          setTimeout(resume, POLL_MS);
+        });
+      }
+    }
   }
 
-  point(index, landmark) {
-    const edit = this.unsaved.get(`${index} ${landmark}`);
-    const saved = this.state.heads[index].points[landmark];
-    return edit ? (edit.point ?? { ...saved, placed_by: "proposal" }) : saved;
+  head(recording) {
+    return this.state.heads.find((head) => sameHead(head, recording));
   }
 
-  // `continues` joins the edits to the last step of the history, as during a drag.
-  edit(edits, { continues = false } = {}) {
-    if (!continues) this.#remember(this.#inverse(edits));
-    this.#apply(edits);
+  saved(spot) {
+    return this.head(spot)?.points[spot.landmark];
+  }
+
+  point(spot) {
+    const edit = this.unsaved.findLast((each) => sameSpot(each, spot));
+    return edit ? (edit.point ?? { ...this.saved(spot), placed_by: "proposal" }) : this.saved(spot);
+  }
+
+  // Sets the mark of each spot to its `point`, and says whether that changed anything.
+  // `continues` joins this to the last step of the history, as during a drag.
+  edit(spots, { continues = false } = {}) {
+    const step = spots
+      .map(({ point, ...spot }) => ({ ...spot, from: asMark(this.point(spot)), to: point }))
+      .filter(({ from, to }) => !sameMark(from, to));
+    if (!step.length) return false;
+    if (!continues || !this.past.length) this.past.push([]);
+    for (const change of step) {
+      const begun = this.past.at(-1).find((each) => sameSpot(each, change));
+      if (begun) begun.to = change.to;
+      else this.past.at(-1).push(change);
+    }
+    this.future = [];
+    this.#apply(step);
+    return true;
   }
 
   undo() {
@@ -43,65 +96,92 @@ export class Marks {
     return this.#travel(this.future, this.past);
   }
 
-  async importTable(file) {
-    const imported = await (await request("landmarks.csv", { method: "POST", body: file })).json();
-    const all = this.state.heads.flatMap((head, index) =>
-      Object.keys(head.points).map((landmark) => ({ index, landmark })),
-    );
-    const before = this.#inverse(all);
-    this.state = imported;
-    const after = this.#inverse(all);
-    const changed = before.filter((edit, i) => JSON.stringify(edit) !== JSON.stringify(after[i]));
-    if (changed.length) this.#remember(changed);
+  // Settles conflicts for this tab's points.
+  insist(edits) {
+    for (const edit of edits) Object.assign(edit, { replaces: [asMark(this.saved(edit))], outcome: undefined });
+    this.#changed();
   }
 
-  #remember(edits) {
-    this.past.push(edits);
-    this.future = [];
+  discard(edits) {
+    this.unsaved = this.unsaved.filter((edit) => !edits.includes(edit));
+    for (const edit of edits) this.#forget(edit);
+    this.#changed();
   }
 
-  #inverse(edits) {
-    return edits.map(({ index, landmark }) => {
-      const point = this.point(index, landmark);
-      return { index, landmark, point: point.placed_by === "person" ? point : null };
-    });
+  // The marks in a table, and a summary of them.
+  async readTable(file) {
+    return (await request("landmarks.csv", file)).json();
   }
 
-  #travel(from, to) {
-    const edits = from.pop();
-    if (!edits) return undefined;
-    to.push(this.#inverse(edits));
-    this.#apply(edits);
-    return edits[0];
+  // Undo replaces only what its own step left, so a later change by someone else is a conflict.
+  #travel(source, destination) {
+    const step = source.pop()?.map((change) => ({ ...change, from: change.to, to: change.from }));
+    if (!step) return undefined;
+    destination.push(step);
+    this.#apply(step);
+    return step[0];
   }
 
-  #apply(edits) {
-    for (const edit of edits) this.unsaved.set(`${edit.index} ${edit.landmark}`, edit);
-    this.onChange();
-    this.#save();
-  }
-
-  // One request at a time keeps edits in order; those made meanwhile go with the next.
-  async #save() {
-    if (this.#saving) return;
-    this.#saving = true;
-    while (this.unsaved.size) {
-      const sent = [...this.unsaved];
-      const edits = sent.map(([, { index, landmark, point }]) => {
-        const { name, digest } = this.state.heads[index];
-        return { name, digest, landmark, point };
-      });
-      try {
-        const response = await request("marks", { method: "POST", body: JSON.stringify(edits) });
-        this.state = await response.json();
-        this.error = "";
-        for (const [key, edit] of sent) if (this.unsaved.get(key) === edit) this.unsaved.delete(key);
-      } catch (error) {
-        this.error = error.message;
-      }
-      this.onChange();
-      if (this.error) await new Promise((resume) => setTimeout(resume, RETRY_MS));
+  #apply(step) {
+    for (const { from, to, ...spot } of step) {
+      const edit = this.unsaved.findLast((each) => sameSpot(each, spot) && sameMark(each.point, from));
+      if (!edit) this.unsaved.push({ ...spot, size: this.head(spot)?.size, point: to, replaces: [from] });
+      else if (edit.outcome === "conflict" && sameMark(to, edit.replaces[0])) this.unsaved.splice(this.unsaved.indexOf(edit), 1);
+      else edit.point = to;
     }
-    this.#saving = false;
+    this.#changed();
+  }
+
+  // Takes a spot out of the history, once its mark is someone else's.
+  #forget(spot) {
+    const without = (steps) =>
+      steps.map((step) => step.filter((change) => !sameSpot(change, spot))).filter((step) => step.length);
+    [this.past, this.future] = [without(this.past), without(this.future)];
+  }
+
+  #changed() {
+    keep(this.unsaved);
+    this.#announce();
+    if (!this.error) this.#wake();
+  }
+
+  #announce() {
+    this.#announced = this.#summary();
+    this.onChange();
+  }
+
+  #summary() {
+    return JSON.stringify([this.state, this.error, this.unsaved.map((edit) => edit.outcome), portsWithUnsavedMarks()]);
+  }
+
+  async #exchange() {
+    const edits = this.unsaved.toSorted((a, b) => !!a.outcome - !!b.outcome).slice(0, MOST_EDITS);
+    const sent = edits.map((edit) => ({ ...edit }));
+    const body = JSON.stringify(edits);
+    // If the answer is lost, the point may have been saved or not. Both count as this tab's own.
+    for (const { point, replaces } of edits) if (!replaces.some((mark) => sameMark(mark, point))) replaces.push(point);
+    keep(this.unsaved);
+    const { outcomes, state } = await (await request("marks", body)).json();
+    await this.#fetchImages(state);
+    this.state = state;
+    edits.forEach((edit, i) => this.#settle(edit, sent[i], outcomes[i]));
+  }
+
+  #settle(edit, sent, outcome) {
+    if (edit.replaces !== sent.replaces) return; // the user has insisted meanwhile
+    if (outcome === "conflict" || outcome === "unknown") edit.outcome = outcome;
+    else if (!sameMark(edit.point, sent.point)) Object.assign(edit, { replaces: [sent.point], outcome: undefined });
+    else {
+      this.unsaved = this.unsaved.filter((each) => each !== edit);
+      if (outcome === "same") this.#forget(edit);
+    }
+  }
+
+  async #fetchImages({ heads }) {
+    const fetchImage = async ({ digest }) => {
+      const response = await request(`images/${encodeURIComponent(digest)}`);
+      this.images.set(digest, normalise(await response.arrayBuffer()));
+    };
+    await Promise.all(heads.filter(({ digest }) => !this.images.has(digest)).map(fetchImage));
   }
 }

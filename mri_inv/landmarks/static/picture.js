@@ -68,11 +68,12 @@ function shape(tag, attributes, ...children) {
   return node;
 }
 
-// Each marker is {landmark, point, target, selected}; `target` is the reference's point, or null.
+// Each marker is {landmark, point, target, saved, selected}. Where they are given, `target` is the
+// reference's point, and `saved` the mark that this one is in conflict with.
 export function drawMarkers(svg, [width, height], markers) {
   const unit = width / 68;
   svg.setAttribute("viewBox", `-0.5 -0.5 ${width} ${height}`);
-  const groups = markers.map(({ landmark, point, target, selected }, row) => {
+  const groups = markers.map(({ landmark, point, target, saved, selected }, row) => {
     const group = shape(
       "g",
       {
@@ -84,10 +85,12 @@ export function drawMarkers(svg, [width, height], markers) {
       shape("circle", { r: 0.06 }),
       shape("text", { x: -2.5, y: -1, "font-size": 1.5 }, row + 1),
     );
-    const [x, y] = target ? [(target.x - point.x) / unit, (target.y - point.y) / unit] : [0, 0];
+    const relative = (other) => [(other.x - point.x) / unit, (other.y - point.y) / unit];
+    const [x, y] = relative(target || point);
     if (Math.hypot(x, y) > 0.05) {
       group.append(shape("path", { d: `M0 0L${x} ${y}m-.3-.3l.6.6m0-.6l-.6.6` }));
     }
+    if (saved) group.append(shape("path", { class: "saved", d: `M${relative(saved)}m-.8-.8h1.6v1.6h-1.6z` }));
     return group;
   });
   svg.replaceChildren(...groups);
