@@ -11,7 +11,7 @@ import numpy as np
 from mri_inv.core.target import Kind
 
 Source = Path | zipfile.Path
-"""A file, or a folder of DICOM images, on disk or inside a zip archive."""
+"""A file, or a folder of DICOM images or numbered pictures, on disk or inside a zip archive."""
 
 Part = Literal["train", "valid", "test"]
 
@@ -69,6 +69,7 @@ class Sound:
 
     samples: np.ndarray
     sample_rate: int
+    problems: tuple[Problem, ...] = ()
 
     @property
     def seconds(self) -> float:

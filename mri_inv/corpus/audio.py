@@ -1,44 +1,102 @@
 """Sound from an audio file, a video's sound track or an MView `.mat`."""
 
 import zipfile
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from mri_inv.core.errors import InputError
-from mri_inv.core.recording import Sound, Source
-from mri_inv.core.time import seconds_to_frames
+from mri_inv.core.recording import Problem, Sound, Source
+from mri_inv.corpus.channels import channel_weights
 from mri_inv.corpus.limits import SAMPLE_RATES, check_bytes, check_rate, check_seconds
-from mri_inv.corpus.sources import first_bytes, on_disk, reading, suffix
-
-Blocks = Iterator[tuple[np.ndarray, int]]
-"""Stretches of `(channels, N)` float32 samples, each with its sample rate."""
+from mri_inv.corpus.sources import byte_count, first_bytes, on_disk, reading, stem, suffix
 
 _BLOCK = 2**16
-_DEAD_POWER = 0.01
-_INVERTED_CORRELATION = -0.5
+_JITTER_SECONDS = 0.01
+_JITTER_BLOCKS = 7
+_TRAILING_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Block:
+    """A stretch of `(channels, N)` float32 samples."""
+
+    samples: np.ndarray
+    rate: int
+    time: float | None = None
+    """When it starts, if the file says so. Otherwise it follows the block before."""
 
 
 def read_audio(source: Source | str | PathLike[str]) -> Sound:
     """The file's sound in mono, at its own rate. A video's sound starts with its first frame."""
     source = source if isinstance(source, zipfile.Path) else Path(source)
     with reading(source, "audio"):
-        blocks = partial(_decoder(source), source)
-        weights = _channel_weights(source, blocks())
-        samples, rate = bytearray(), 0  # grows in place, so a long file is never held twice
-        for block, rate in blocks():
-            samples += (block[0] if len(weights) == 1 else weights @ block).tobytes()
-            _check_length(source, len(samples) // 4, rate)
-    if not samples:
+        weights = channel_weights((each.samples, each.rate) for each in _blocks(source))
+        mono, rate, stamps = bytearray(), 0, []  # grows in place, so a long file is not held twice
+        for block in _blocks(source):
+            rate = block.rate
+            if block.time is not None:
+                stamps.append((len(mono) // 4, round(block.time * rate)))
+            mono += (block.samples[0] if len(weights) == 1 else weights @ block.samples).tobytes()
+    shifts = _shifts(np.array(stamps), rate) if stamps else [(0, 0)]
+    samples = _shifted(source, np.frombuffer(mono, np.float32), rate, shifts) if mono else ()
+    if not len(samples):
         raise InputError(f"{source}: it holds no samples; record or export it again")
-    sound = Sound(np.frombuffer(samples, np.float32), rate)
+    sound = Sound(np.asarray(samples), rate, _repairs(source, weights, shifts, rate))
     if not np.isfinite([sound.samples.min(), sound.samples.max()]).all():
         seconds = np.isfinite(sound.samples).argmin() / rate
-        raise InputError(f"{source}: NaN or infinite samples at {seconds:.2f} s; export it again")
+        raise InputError(f"{source}: NaN or infinite samples at {seconds:.2f} s; set them to 0")
     return sound
+
+
+def _shifts(stamps: np.ndarray, rate: int) -> list[tuple[int, int]]:
+    """From which decoded sample on the sound belongs how many samples later.
+
+    `stamps` has a row for each block: its first sample as decoded, and as stamped.
+    """
+    lags = np.pad(stamps[:, 1] - stamps[:, 0], _JITTER_BLOCKS // 2, "edge")
+    lags = np.median(np.lib.stride_tricks.sliding_window_view(lags, _JITTER_BLOCKS), axis=1)
+    shifts = [(0, int(lags[0]))]
+    for start, lag in zip(stamps[:, 0].tolist(), lags.tolist(), strict=True):
+        if abs(lag - shifts[-1][1]) > _JITTER_SECONDS * rate:
+            shifts.append((start, int(lag)))
+    return shifts
+
+
+def _shifted(
+    source: Source, samples: np.ndarray, rate: int, shifts: list[tuple[int, int]]
+) -> np.ndarray:
+    """Each stretch at its own time, with silence in the gaps."""
+    if len(shifts) == 1 and shifts[0][1] <= 0:
+        return samples[-shifts[0][1] :]
+    ends = [*(start for start, _ in shifts[1:]), len(samples)]
+    count = max(0, *(end + lag for end, (_, lag) in zip(ends, shifts, strict=True)))
+    _check_length(source, count, rate)
+    placed = np.zeros(count, np.float32)
+    for (start, lag), end in zip(shifts, ends, strict=True):
+        stretch = samples[max(start, -lag) : end]
+        placed[max(start + lag, 0) :][: len(stretch)] = stretch
+    return placed
+
+
+def _repairs(
+    source: Source, weights: np.ndarray, shifts: list[tuple[int, int]], rate: int
+) -> tuple[Problem, ...]:
+    messages = []
+    if unused := " and ".join(str(at + 1) for at in np.flatnonzero(weights == 0)):
+        messages.append(f"sound channel {unused} holds no voice, and is left out")
+    if len(shifts) > 1:
+        (_, before), (start, after) = shifts[:2]
+        messages.append(
+            f"its sound track jumps by {(after - before) / rate:+.2f} s at "
+            f"{(start + before) / rate:.2f} s"
+            + (f", and {len(shifts) - 2} more times" if len(shifts) > 2 else "")
+            + "; each stretch is put at its own time, with silence in any gap"
+        )
+    return tuple(Problem(stem(source), each, "repaired") for each in messages)
 
 
 def _check_length(source: Source, count: int, rate: int) -> None:
@@ -47,68 +105,71 @@ def _check_length(source: Source, count: int, rate: int) -> None:
     check_bytes(source, count * 4)
 
 
-def _decoder(source: Source) -> Callable[[Source], Blocks]:
-    if suffix(source) == ".mat":
-        return _mview_blocks
-    head = first_bytes(source, 12)
-    return _pcm_blocks if head.endswith(b"WAVE") or head.startswith(b"NIST") else _track_blocks
+def _blocks(source: Source) -> Iterator[Block]:
+    count = 0
+    for block in _mview_blocks(source) if suffix(source) == ".mat" else _file_blocks(source):
+        count += block.samples.shape[1]
+        _check_length(source, count, block.rate)
+        yield block
 
 
-def _channel_weights(source: Source, blocks: Blocks) -> np.ndarray:
-    """Weights for a mean of the channels that leaves out dead ones and turns inverted ones."""
-    products, sums, count = np.zeros((1, 1)), np.zeros(1), 0
-    for block, rate in blocks:
-        if len(block) == 1:
-            break
-        finite = np.where(np.isfinite(block), block, 0).astype(np.float64)
-        products, sums = products + finite @ finite.T, sums + finite.sum(1)
-        count += block.shape[1]
-        _check_length(source, count, rate)
-    covariance = products - np.outer(sums, sums) / max(count, 1)
-    power = covariance.diagonal().clip(0)
-    inverted = covariance[power.argmax()] < _INVERTED_CORRELATION * np.sqrt(power * power.max())
-    live = power >= _DEAD_POWER * power.max()
-    return (np.where(inverted, -1, 1) * live / live.sum()).astype(np.float32)
-
-
-def _pcm_blocks(source: Source) -> Blocks:
+def _file_blocks(source: Source) -> Iterator[Block]:
+    """Plain WAV and SPHERE are libsndfile's, as FFmpeg can take raw samples for MP3 or DTS."""
     import soundfile
 
-    with on_disk(source) as path, path.open("rb") as raw, soundfile.SoundFile(raw) as file:
-        _check_length(source, file.frames, file.samplerate)
-        while len(block := file.read(_BLOCK, dtype="float32", always_2d=True)):
-            yield block.T, file.samplerate
+    head = first_bytes(source, 12)
+    unfinished = _is_unfinished_wav(source, head)
+    if (head.endswith(b"WAVE") or head.startswith(b"NIST")) and not unfinished:
+        with on_disk(source) as path, path.open("rb") as raw:
+            try:
+                file = soundfile.SoundFile(raw)
+            except soundfile.LibsndfileError:  # such as 64-bit integers
+                file = None
+            if file is not None and file.frames:
+                with file:
+                    _check_length(source, file.frames, file.samplerate)
+                    while len(block := file.read(_BLOCK, dtype="float32", always_2d=True)):
+                        yield Block(block.T, file.samplerate)
+                return
+    yield from _track_blocks(source, unfinished)
 
 
-def _track_blocks(source: Source) -> Blocks:
+def _is_unfinished_wav(source: Source, head: bytes) -> bool:
+    """Whether samples go on after the end that the header gives, as when a recorder is stopped."""
+    end = 8 + int.from_bytes(head[4:8], "little")
+    if (head[:4], head[8:]) != (b"RIFF", b"WAVE") or byte_count(source) < end + _TRAILING_BYTES:
+        return False
+    with source.open("rb") as file:
+        file.seek(end)
+        return file.read(4)[:3].upper() not in (b"ID3", b"LIS")  # tags that were added later
+
+
+def _track_blocks(source: Source, to_the_end: bool) -> Iterator[Block]:
     import av
 
-    from mri_inv.corpus.containers import open_container, sound_delay, unpadded_length
+    from mri_inv.corpus.containers import open_container, sound_origin, unpadded_length
 
-    with open_container(source) as container:
+    with open_container(source, ignore_length=str(int(to_the_end))) as container:
         if not container.streams.audio:
             raise InputError(f"{source}: it has no sound track; give the audio file instead")
-        to_float = av.AudioResampler(format="fltp")
-        early = 0  # samples still to drop, of sound from before the picture
-        for index, frame in enumerate(container.decode(audio=0)):
-            if index == 0:
-                delay = seconds_to_frames(sound_delay(container, frame), frame.rate)
-                _check_length(source, delay, frame.rate)
-                yield np.zeros((frame.layout.nb_channels, max(delay, 0)), np.float32), frame.rate
-                early = max(-delay, 0)
+        if container.streams.audio[0].codec_context is None:
+            raise InputError(f"{source}: there is no decoder for its sound; convert it to WAV")
+        origin = sound_origin(source, container)
+        to_float = av.AudioResampler(format="flt")
+        for frame in container.decode(audio=0):
+            time, length = frame.time, unpadded_length(container, frame)
+            if origin is None:
+                origin = time
             for converted in to_float.resample(frame):
-                yield (
-                    converted.to_ndarray()[:, early : unpadded_length(container, frame)],
-                    frame.rate,
-                )
-                early = max(early - converted.samples, 0)
+                samples = converted.to_ndarray().reshape(converted.samples, -1)[:length].T
+                yield Block(samples, frame.rate, None if time is None else time - (origin or 0))
 
 
-def _mview_blocks(source: Source) -> Blocks:
+def _mview_blocks(source: Source) -> Iterator[Block]:
     from mri_inv.corpus.mview import read_signals
 
     audio = read_signals(source).get("AUDIO")
     if audio is None:
         raise InputError(f"{source}: it has no entry named AUDIO; give the audio file instead")
     full_scale = np.iinfo(audio.values.dtype).max + 1 if audio.values.dtype.kind == "i" else 1
-    yield (audio.values.T / full_scale).astype(np.float32), round(audio.rate)
+    yield Block((audio.values.T / full_scale).astype(np.float32), round(audio.rate))

@@ -1,79 +1,79 @@
-"""MRI frames from a video or from a scanner's image stack."""
+"""MRI frames from any kind of file, upright, with square pixels, and each at its own time."""
 
-from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
-import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from mri_inv.core.errors import InputError
-from mri_inv.core.recording import Movie, Recording, Source
-from mri_inv.corpus.containers import open_container, picture_stream
+from mri_inv.core.recording import Movie, Problem, Recording, Source
+from mri_inv.corpus.arrays import read_array
+from mri_inv.corpus.geometry import with_square_pixels
 from mri_inv.corpus.limits import check_bytes, check_frame, check_rate, check_seconds
-from mri_inv.corpus.roles import VIDEO
-from mri_inv.corpus.sources import reading, suffix
-from mri_inv.corpus.stacks import Stack, read_stack
-
-_FRAMES_OUT_OF_STEP = 0.75
+from mri_inv.corpus.nifti import read_nifti
+from mri_inv.corpus.pictures import read_pictures
+from mri_inv.corpus.roles import NIFTI, STACK, TIFF, VIDEO, is_dicom
+from mri_inv.corpus.sources import children, reading, suffix
+from mri_inv.corpus.stack import Stack
+from mri_inv.corpus.tiff import read_tiff
+from mri_inv.corpus.unread import cure_for
+from mri_inv.corpus.video import read_video
 
 
 def read_movie(recording: Recording) -> Movie:
     """All frames of a recording, at `recording.fps` if that is set and else at the file's rate."""
     source = recording.movement
-    is_video = suffix(source) in VIDEO
-    with reading(source, "a video" if is_video else "an image stack"):
-        stack = _read_video(source) if is_video else read_stack(source)
+    with reading(source, "a video" if suffix(source) in VIDEO else "an image stack"):
+        stack = _read_stack(source)
+    check_frame(source, *stack.frames.shape[1:])
+    if stack.frames.dtype.kind == "f" and not np.isfinite(stack.frames).all():
+        raise InputError(f"{source}: some pixels are NaN or infinite; set them to 0")
     fps = recording.fps or stack.fps
     if not fps:
         raise InputError(f"{source}: it does not give its frame rate; pass --fps")
     check_rate(source, float(fps))
-    check_seconds(source, float(len(stack.frames) / fps))
-    return Movie(stack.frames, fps, stack.pixel_mm)
+    stack = with_square_pixels(source, stack)
+    frames, missing = _in_time(source, stack, fps)
+    repairs = [*stack.repairs, *([_held(missing, fps)] if missing else [])]
+    problems = [Problem(recording.name, each, "repaired") for each in repairs]
+    problems += [Problem(recording.name, each) for each in stack.notes]
+    frames = np.ascontiguousarray(frames, frames.dtype.newbyteorder("="))
+    return Movie(frames, fps, stack.pixel_mm, missing, tuple(problems))
 
 
-def _read_video(source: Source) -> Stack:
-    """Decode from the start without seeking, which would lose a palette."""
-    with open_container(source) as container:
-        stream = picture_stream(container)
-        if stream is None:
-            raise InputError(f"{source}: it has no picture; give the video file instead")
-        codec = stream.codec_context
-        shape = (codec.height, codec.width)
-        check_frame(source, *shape)
-        check_bytes(source, stream.frames * codec.height * codec.width)
-        fps = stream.average_rate or stream.guessed_rate
-        codec.thread_count = 1  # frames this small decode faster without threads
-        converter, pixels, times = VideoReformatter(), bytearray(), []
-        for frame in _decode(source, container.demux(stream)):
-            if (frame.height, frame.width) != shape:
-                raise InputError(f"{source}: the frame size changes midway; export it at one size")
-            rgb = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-            pixels += rgb[..., 1].tobytes()
-            times.append(np.nan if frame.pts is None else frame.time)
-            check_bytes(source, len(pixels))
-    if not pixels:
-        raise InputError(f"{source}: it holds no frames; copy or export it again")
-    frames = np.frombuffer(pixels, np.uint8).reshape(-1, *shape)
-    return Stack(_evenly_spaced(source, frames, np.sort(times), fps) if fps else frames, fps)
+def _read_stack(source: Source) -> Stack:
+    if suffix(source) in VIDEO and source.is_file():
+        return read_video(source)
+    if any(map(is_dicom, children(source) if source.is_dir() else [source])):
+        from mri_inv.corpus.dicom import read_dicom
+
+        return read_dicom(source)
+    if source.is_dir():
+        return read_pictures(source)
+    if suffix(source) in TIFF:
+        return read_tiff(source)
+    if suffix(source) in NIFTI:
+        return read_nifti(source)
+    if suffix(source) in STACK:
+        return read_array(source)
+    raise InputError(f"{source}: not a known kind of video or image stack; {cure_for(source)}")
 
 
-def _decode(source: Source, packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
-    """FFmpeg would fill in the rest of a frame that the file breaks off in."""
-    for packet in packets:
-        if packet.is_corrupt:
-            raise InputError(f"{source}: the video is truncated or damaged; copy it again")
-        yield from packet.decode()
-
-
-def _evenly_spaced(
-    source: Source, frames: np.ndarray, times: np.ndarray, fps: Fraction
-) -> np.ndarray:
-    """Hold the picture where frames were dropped, so that the rest keep time with the sound."""
-    places = (times - times[0]) * float(fps)
-    if np.isnan(places).any() or abs(places - np.arange(len(frames))).max() < _FRAMES_OUT_OF_STEP:
-        return frames
-    count = round(places[-1]) + 1
-    check_seconds(source, times[-1] - times[0])
+def _in_time(source: Source, stack: Stack, fps: Fraction) -> tuple[np.ndarray, tuple[int, ...]]:
+    """A frame for every tick, and the ticks at which the picture before had to be held."""
+    frames = stack.frames
+    ticks = np.arange(len(frames)) if stack.ticks is None else stack.ticks
+    count = int(ticks[-1]) + 1
+    check_seconds(source, float(count / fps))
+    if np.array_equal(ticks, np.arange(len(frames))):
+        return frames, ()
     check_bytes(source, count * frames[0].nbytes)
-    return frames[np.searchsorted(places, np.arange(count) + 0.5) - 1]
+    wanted = np.arange(count)
+    shown = np.searchsorted(ticks, wanted, "right") - 1
+    return frames[shown], tuple(wanted[ticks[shown] != wanted].tolist())
+
+
+def _held(missing: tuple[int, ...], fps: Fraction) -> str:
+    what = (
+        "1 frame is missing," if len(missing) == 1 else f"{len(missing)} frames are missing, first"
+    )
+    return f"{what} at {float(missing[0] / fps):.2f} s; the picture is held, so the rest keep time"

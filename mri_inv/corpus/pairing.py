@@ -10,11 +10,14 @@ from mri_inv.core.recording import Problem, Recording, Source
 from mri_inv.core.target import Kind
 from mri_inv.corpus.layout import Layout, known_layouts
 from mri_inv.corpus.layouts import folder
+from mri_inv.corpus.pictures import numbered_pictures
 from mri_inv.corpus.roles import AUDIO, LABEL_TABLES, LABELS, MOVEMENT, TABLES, TRACKS, VIDEO
 from mri_inv.corpus.search import Home
-from mri_inv.corpus.sources import byte_count, first_bytes, fold, reading, suffix
+from mri_inv.corpus.sources import byte_count, first_bytes, fold, parent, reading, stem, suffix
+from mri_inv.corpus.unread import by_suffix, counted, cure_for, looks_like_data
 
 _FOLDER_DEPTH = 2
+_MANY_PICTURES = 20
 _COIL_HEADER = re.compile(rb"(?is)(?=.*\btime).*\b(ul|ll|jaw|li|t[1-3tbd]|v)[ _.-]?x")
 
 
@@ -28,6 +31,7 @@ class Take:
     """Known where the corpus puts it in its file names."""
     files: list[Source] = field(default_factory=list)
     series: list[Source] = field(default_factory=list)
+    pictures: list[Source] = field(default_factory=list)
 
     def having(self, suffixes: tuple[str, ...]) -> list[Source]:
         """Its files with these suffixes, the preferred one first."""
@@ -53,13 +57,15 @@ def find_candidates(home: Home) -> list[Candidate]:
         return []
     speakers: dict[str, dict[str, Take]] = defaultdict(dict)
     strays = []
-    stems = [(each, each.stem, False) for each in home.files]
-    for source, stem, is_series in stems + [(each, each.name, True) for each in home.series]:
-        if match := layout.match(unicodedata.normalize("NFC", stem)):
+    named = [(each, stem(each), "files") for each in home.files]
+    named += [(each, each.name, "series") for each in home.series]
+    named += [(each, each.name, "pictures") for each in home.pictures]
+    for source, name, role in named:
+        if match := layout.match(unicodedata.normalize("NFC", name)):
             groups = {key: fold(value) for key, value in match.groupdict("").items()}
             new = Take(match["take"], groups.get("text"), groups.get("kind"))
             take = speakers[match.groupdict().get("speaker", "")].setdefault(groups["take"], new)
-            (take.series if is_series else take.files).append(source)
+            getattr(take, role).append(source)
         elif suffix(source) not in LABEL_TABLES:
             strays.append(source)
     own = home.folder.name.removesuffix(".zip")
@@ -69,6 +75,12 @@ def find_candidates(home: Home) -> list[Candidate]:
         )
         for name, takes in speakers.items()
     ]
+
+
+def is_too_deep(home: Home) -> bool:
+    """Whether it may hold recordings, but lies too far below the corpus to count as a speaker."""
+    moves = home.series or home.pictures or any(suffix(e) in MOVEMENT for e in home.files)
+    return bool(moves) and home.depth > _FOLDER_DEPTH and _layout_of(home) is folder.LAYOUT
 
 
 def kinds_of(candidate: Candidate) -> set[Kind]:
@@ -101,15 +113,43 @@ def pair(candidate: Candidate, kind: Kind) -> tuple[list[Recording], list[Proble
                 )
             )
             problems += [
-                Problem(take.name, f"{first.name} is used, and not {other.name}")
+                Problem(take.name, _used_instead(first, other))
                 for other in others
-                if other.stem == first.stem
+                if stem(other) == stem(first)
             ]
         elif not movements and take.kind in (None, kind):
             partner = "video" if kind == "mri" else "coil track"
             if alone := " and ".join(each.name for each in take.having((*AUDIO, *LABELS))):
                 problems.append(Problem(take.name, f"no {partner} for {alone}", "skipped"))
-    return recordings, problems
+    return recordings, problems + _unread(candidate)
+
+
+def _used_instead(first: Source, other: Source) -> str:
+    if first.name == other.name:
+        return f"{first.name} in {parent(first).name} is used, and not in {parent(other).name}"
+    return f"{first.name} is used, and not {other.name}"
+
+
+def _unread(candidate: Candidate) -> list[Problem]:
+    """Files that look like data, or that would give a sound its partner, by kind."""
+    home, layout = candidate.home, candidate.layout
+    whole = {fold(take.name): bool(_movements(take, layout)) for take in candidate.takes}
+    heard = {fold(take.name) for take in candidate.takes if take.having(AUDIO)}
+    lone = {name for name in heard if not whole[name]}
+    files = [
+        each
+        for each in home.unread
+        if fold(stem(each)) in lone or (looks_like_data(each) and not whole.get(fold(stem(each))))
+    ]
+    for pictures in numbered_pictures(home.unread):
+        files += pictures if lone or len(pictures) >= _MANY_PICTURES else []
+    return [
+        Problem(stem(kind[0]), f"not read: {counted(kind)}; {cure_for(kind[0])}")
+        for kind in by_suffix(files)
+    ] + [
+        Problem(each.name, f"the folder {each} cannot be opened; get permission to read it")
+        for each in home.closed
+    ]
 
 
 def _layout_of(home: Home) -> Layout:
@@ -127,7 +167,8 @@ def _movements(take: Take, layout: Layout) -> dict[Kind, list[Source]]:
     for source in take.having(layout.movements):
         if kind := _kind_of(source, take, layout):
             found.setdefault(kind, []).append(source)
-    return found
+    # Beside another movement, pictures are plots of it or frames taken from it.
+    return found or ({"mri": take.pictures} if take.pictures else {})
 
 
 def _kind_of(source: Source, take: Take, layout: Layout) -> Kind | None:
@@ -152,7 +193,7 @@ def _is_track(table: Source, take: Take) -> bool:
     if _COIL_HEADER.match(first_bytes(table, 2048)):
         return True
     others = [each for each in take.having(MOVEMENT) if each != table]
-    if take.series or any(suffix(each) not in TABLES for each in others):
+    if take.series or take.pictures or any(suffix(each) not in TABLES for each in others):
         return False
     return bool(take.having(AUDIO)) and all(byte_count(e) <= byte_count(table) for e in others)
 

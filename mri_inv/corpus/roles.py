@@ -3,13 +3,17 @@
 from mri_inv.core.recording import Source
 from mri_inv.corpus.sources import byte_count, first_bytes, reading, suffix
 
-VIDEO = (".avi", ".mkv", ".mov", ".mp4", ".m4v", ".webm", ".mpg", ".mpeg", ".wmv")
-STACK = (".tif", ".tiff", ".npy", ".h5", ".hdf5", ".mat")
-DICOM = (".dcm", ".ima")
+VIDEO: tuple[str, ...] = (".avi", ".mkv", ".mov", ".mp4", ".m4v", ".webm", ".mpg", ".mpeg", ".wmv")
+VIDEO += (".flv", ".ogv", ".mts", ".m2ts", ".3gp")
+TIFF = (".tif", ".tiff")
+NIFTI = (".nii", ".nii.gz")
+STACK = (*TIFF, ".npy", ".h5", ".hdf5", ".mat", *NIFTI)
+DICOM = (".dcm", ".ima", ".dicom")
 TABLES = (".csv", ".tsv")
 TRACKS = (".ema", ".bvh", ".pos", *TABLES)
 MOVEMENT = (*VIDEO, *DICOM, *STACK, *TRACKS)
-AUDIO = (".wav", ".flac", ".sph", ".aif", ".aiff", ".m4a", ".mp3", ".ogg", ".opus")
+AUDIO: tuple[str, ...] = (".wav", ".flac", ".sph", ".aif", ".aiff", ".m4a", ".mp3", ".ogg", ".opus")
+AUDIO += (".w64", ".rf64", ".bwf", ".aifc", ".caf", ".au", ".aac", ".wma", ".oga", ".mka")
 LABELS = (".trans", ".textgrid", ".lab", ".phn", ".ctm")
 LABEL_TABLES = (*TABLES, ".txt")
 """These are labels only under the name of a recording whose movement is another file."""

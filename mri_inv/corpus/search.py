@@ -10,8 +10,10 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Source
 from mri_inv.corpus.layout import known_layouts
-from mri_inv.corpus.roles import AUDIO, LABEL_TABLES, LABELS, MOVEMENT, is_dicom
-from mri_inv.corpus.sources import children, fold, reading, suffix
+from mri_inv.corpus.layouts.folder import LAYOUT as OWN_FOLDER
+from mri_inv.corpus.pictures import numbered_pictures
+from mri_inv.corpus.roles import AUDIO, LABEL_TABLES, LABELS, MOVEMENT, VIDEO, is_dicom
+from mri_inv.corpus.sources import PICTURES, children, fold, reading, stem, suffix
 
 SIMULATED = "SIMULATED.txt"
 """A file of this name in a speaker's folder marks the recordings as simulated."""
@@ -32,11 +34,18 @@ class Home:
     files: list[Source] = field(default_factory=list)
     series: list[Source] = field(default_factory=list)
     """Folders of DICOM images."""
+    pictures: list[Source] = field(default_factory=list)
+    """Folders of numbered pictures, each with the name of one of the sound files."""
+    unread: list[Source] = field(default_factory=list)
+    """Its other files."""
+    closed: list[Source] = field(default_factory=list)
+    """Folders in it that could not be opened."""
 
 
 def find_homes(corpus: Path) -> list[Home]:
     """Every folder that may be a speaker's, nearest first."""
     homes: list[Home] = []
+    numbered: list[tuple[Home, Source, list[Source]]] = []
     queue: deque[tuple[Source, int, Home | None]] = deque([(_open_root(corpus), 0, None)])
     for _ in range(_MAX_FOLDERS):
         if not queue:
@@ -47,6 +56,8 @@ def find_homes(corpus: Path) -> list[Home]:
             subfolders = [e for e in entries if not _is_media(e) and e.is_dir()]
             is_series = not subfolders and _is_series(folder, entries)
         except (OSError, InputError):  # such as another user's folder
+            if above:
+                above.closed.append(folder)
             continue
         names = {entry.name for entry in entries}
         if above and names & _UNRELATED_MARKERS:
@@ -54,18 +65,45 @@ def find_homes(corpus: Path) -> list[Home]:
         if above and is_series:
             above.series.append(folder)
             continue
+        if above and (sets := numbered_pictures(entries)):
+            numbered.append((above, folder, sets[0]))
         home = above
         if home is None or not _is_part_of_parent(folder, entries):
             home = Home(folder, depth, SIMULATED in names)
             homes.append(home)
         home.files.extend(filter(_is_media, entries))
+        home.unread.extend(e for e in entries if not _is_media(e) and e.is_file())
         if depth < _MAX_DEPTH:
             queue.extend((each, depth + 1, home) for each in subfolders if _is_related(each, home))
     if queue:
         log.warning(
             "%s: only %d folders were searched; give a nearer --corpus", corpus, _MAX_FOLDERS
         )
+    for each in numbered:
+        _claim_pictures(homes, *each)
     return homes
+
+
+def _claim_pictures(homes: list[Home], above: Home, folder: Source, files: list[Source]) -> None:
+    """Numbered pictures are a recording only if they have a sound: they may be anything else."""
+    sounds = {_take_name(stem(each)) for each in above.files if suffix(each) in AUDIO}
+    own = next((each for each in homes if each.folder == folder), None)
+    if own and any(suffix(each) in (*AUDIO, *VIDEO) for each in own.files):
+        return
+    if _take_name(folder.name) in sounds:
+        above.pictures.append(folder)
+        homes[:] = [each for each in homes if each is not own]
+        names = set(map(str, files))
+        for listed in (above.files, above.unread):
+            listed[:] = [each for each in listed if str(each) not in names]
+    elif own and sounds:
+        above.unread.extend(each for each in own.unread if suffix(each) in PICTURES)
+        own.unread[:] = [each for each in own.unread if suffix(each) not in PICTURES]
+
+
+def _take_name(name: str) -> str:
+    match = OWN_FOLDER.match(fold(name))
+    return match["take"] if match else name
 
 
 def _open_root(corpus: Path) -> Source:

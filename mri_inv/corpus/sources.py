@@ -1,10 +1,13 @@
 """Files that may lie on disk or inside a zip archive, handled alike."""
 
+import errno
 import hashlib
 import shutil
 import tempfile
+import textwrap
 import unicodedata
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,9 +17,19 @@ from mri_inv.core.errors import InputError, MriInvError
 from mri_inv.core.recording import Source
 from mri_inv.corpus.limits import MAX_TEXT_BYTES, check_bytes
 
+PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff")
+
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _MAX_COMPRESSION = 2000  # deflate cannot pass 1032
 _HARMLESS_BYTES = 2**26
+_LONGEST_CAUSE = 1000  # some libraries quote the file
+_SYSTEM_CURES = {
+    errno.EACCES: "get permission to read it",
+    errno.EPERM: "get permission to read it",
+    errno.EISDIR: "give a file, not a folder",
+    errno.ENOSPC: "make room in the temporary folder, or unpack the zip",
+    errno.EIO: "check the disk or network drive that it lies on",
+}
 
 
 def fold(name: str) -> str:
@@ -25,7 +38,12 @@ def fold(name: str) -> str:
 
 
 def suffix(source: Source) -> str:
-    return source.suffix.lower()
+    """In lower case. That of compressed NIfTI has two parts."""
+    return ".nii.gz" if source.name.lower().endswith(".nii.gz") else source.suffix.lower()
+
+
+def stem(source: Source) -> str:
+    return source.name[: len(source.name) - len(suffix(source))]
 
 
 def parent(source: Source) -> Source:
@@ -77,10 +95,22 @@ def reading(source: Source, what: str) -> Iterator[None]:
         ) from error
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise InputError(
-            f"{source}: cannot be read as {what} ({' '.join(cause.split())[:120]}); "
-            "copy or export it again"
-        ) from error
+        cause = textwrap.shorten(cause, _LONGEST_CAUSE, placeholder=" ...")
+        raise InputError(f"{source}: cannot be read as {what} ({cause}); {_cure(error)}") from error
+
+
+def _cure(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in _SYSTEM_CURES:
+        return _SYSTEM_CURES[error.errno]
+    if isinstance(error, ImportError):
+        return "install mri-inv again, with the libraries that it needs"
+    if isinstance(error, MemoryError):
+        return "close other programs, or cut it into shorter recordings"
+    if isinstance(error, EOFError | zipfile.BadZipFile | zlib.error):
+        return "it is cut short or damaged, so copy or download it again"
+    if "password required" in str(error) or "compression method" in str(error):
+        return "unpack the zip with another program, and give --corpus the folder"
+    return "check that it is whole and is what its suffix says, or convert it to another format"
 
 
 @contextmanager
@@ -91,7 +121,7 @@ def on_disk(source: Source) -> Iterator[Path]:
         return
     check_bytes(source, byte_count(source))
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / f"unpacked{source.suffix}"
+        path = Path(folder) / f"unpacked{suffix(source)}"
         with source.open("rb") as packed, path.open("wb") as unpacked:
             shutil.copyfileobj(packed, unpacked)
         yield path
@@ -106,7 +136,11 @@ def read_text(source: Source) -> str:
 def content_digest(source: Source) -> str:
     """A hash of every byte of a file, or of a folder's files, wherever they lie."""
     if source.is_dir():
-        parts = [content_digest(entry) for entry in children(source) if entry.is_file()]
+        with reading(source, "a folder"):
+            files = [entry for entry in children(source) if entry.is_file()]
+        parts = [content_digest(each) for each in files]
+        if 2 * sum(suffix(each) in PICTURES for each in files) > len(files):
+            parts += [each.name for each in files]  # numbered pictures get their times by name
         return hashlib.sha256("".join(parts).encode()).hexdigest()
     digest = hashlib.sha256()
     with reading(source, "a file"), source.open("rb") as file:

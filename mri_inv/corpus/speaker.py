@@ -8,18 +8,19 @@ from os import PathLike
 from pathlib import Path
 
 from mri_inv.core.errors import InputError, SettingsError
-from mri_inv.core.recording import Recording, Speaker
+from mri_inv.core.recording import Recording, Source, Speaker
 from mri_inv.core.target import Kind
-from mri_inv.corpus.pairing import Candidate, find_candidates, kinds_of, pair
-from mri_inv.corpus.search import find_homes
-from mri_inv.corpus.sources import fold, parent
+from mri_inv.corpus.pairing import Candidate, find_candidates, is_too_deep, kinds_of, pair
+from mri_inv.corpus.search import Home, find_homes
+from mri_inv.corpus.sources import fold, parent, stem
+from mri_inv.corpus.unread import passed_over
 
 _NAMES_SHOWN = 20
 
 
 def list_speakers(corpus: str | PathLike[str]) -> list[str]:
     """The names of the speakers in a folder or zip, in order."""
-    return _names(_candidates(Path(corpus)))
+    return _names(_candidates(find_homes(Path(corpus))))
 
 
 def open_speaker(
@@ -62,8 +63,8 @@ def open_speaker(
     )
 
 
-def _candidates(corpus: Path) -> list[Candidate]:
-    return [candidate for home in find_homes(corpus) for candidate in find_candidates(home)]
+def _candidates(homes: list[Home]) -> list[Candidate]:
+    return [candidate for home in homes for candidate in find_candidates(home)]
 
 
 def _names(candidates: list[Candidate]) -> list[str]:
@@ -72,12 +73,14 @@ def _names(candidates: list[Candidate]) -> list[str]:
 
 
 def _choose(corpus: Path, name: str, kind: Kind | None) -> tuple[Candidate, Kind]:
-    everyone = _candidates(corpus)
+    homes = find_homes(corpus)
+    everyone = _candidates(homes)
     named = [each for each in everyone if fold(each.name) == fold(name)]
     named = named or [each for each in everyone if fold(name) in _other_names(each)]
     offers = [(each, offered) for each in named for offered in kinds_of(each)]
     if not offers:
-        raise InputError(f"{corpus.absolute()}: no speaker {name}; {_advice(_names(everyone))}")
+        advice = _advice(name, _names(everyone), homes)
+        raise InputError(f"{corpus.absolute()}: no speaker {name}; {advice}")
     kinds = {offered for _, offered in offers}
     kind = kind or ("mri" if "mri" in kinds else "ema")
     if kind not in kinds:
@@ -102,11 +105,28 @@ def _other_names(candidate: Candidate) -> set[str]:
     return set(map(fold, {candidate.layout.name, candidate.home.folder.name, *folders}))
 
 
-def _advice(names: list[str]) -> str:
-    if not names:
-        return "found no recordings at all, so give --corpus the folder or zip that holds them"
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return f"found {', '.join(names[:_NAMES_SHOWN])}{more}"
+def _advice(name: str, names: list[str], homes: list[Home]) -> str:
+    """Who was found, and what was passed over in the folder of that name, or else anywhere."""
+    own = [home.folder for home in homes if fold(home.folder.name) == fold(name)]
+    searched = [home for home in homes if any(_lies_in(home.folder, folder) for folder in own)]
+    if names:
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        advice = f"found {', '.join(names[:_NAMES_SHOWN])}{more}"
+    else:
+        advice = "found no recordings at all, so give --corpus the folder or zip that holds them"
+        searched = searched or homes
+    files = [file for home in searched for file in (*home.files, *home.unread)]
+    if deep := next((home for home in searched if is_too_deep(home)), None):
+        advice += f"; {deep.folder} lies too deep, so give a nearer --corpus"
+    elif files:
+        advice += f"; passed over {passed_over(files)}"
+    if closed := next((each for home in searched for each in home.closed), None):
+        advice += f"; {closed} cannot be opened, so get permission to read it"
+    return advice
+
+
+def _lies_in(inner: Source, outer: Source) -> bool:
+    return Path(str(inner)).is_relative_to(str(outer))
 
 
 def _excluded(recordings: list[Recording], others: list[str], patterns: Sequence[str]) -> set[str]:
@@ -114,7 +134,7 @@ def _excluded(recordings: list[Recording], others: list[str], patterns: Sequence
     spellings = [(name, name) for name in others] + [
         (each.name, spelling)
         for each in recordings
-        for spelling in (each.name, each.movement.stem, each.movement.name)
+        for spelling in (each.name, stem(each.movement), each.movement.name)
     ]
     excluded = set()
     for pattern in patterns:

@@ -14,11 +14,28 @@ def frames():
 
 
 @pytest.fixture
+def scan(frames):
+    """The same as a scanner's 12-bit values."""
+    return frames.astype(np.uint16) * 13
+
+
+@pytest.fixture
 def write_media():
-    """Encode grey frames, sound at 16 kHz, or both; `late` delays the sound's time stamps."""
+    """Encode grey frames, sound at 16 kHz, or both; `late` delays the sound's time stamps.
+
+    `adjust` is given the picture's stream before anything is written.
+    """
 
     def write(
-        path, frames=(), *, video=("ffv1", "gray"), ticks=None, sound=None, audio="aac", late=0
+        path,
+        frames=(),
+        *,
+        video=("ffv1", "gray"),
+        ticks=None,
+        sound=None,
+        audio="aac",
+        late=0,
+        adjust=None,
     ):
         path.parent.mkdir(parents=True, exist_ok=True)
         with av.open(str(path), "w") as file:
@@ -26,6 +43,8 @@ def write_media():
                 picture = file.add_stream(video[0], rate=Fraction(1159, 50))
                 picture.height, picture.width = frames.shape[1:]
                 picture.pix_fmt = video[1]
+                if adjust:
+                    adjust(picture)
             if sound is not None:
                 track = file.add_stream(audio, rate=16000, layout="mono")
                 block = av.AudioFrame.from_ndarray(sound[None].astype("f4"), "fltp", "mono")

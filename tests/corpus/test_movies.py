@@ -1,15 +1,19 @@
 import struct
 from fractions import Fraction
+from pathlib import Path
 
 import h5py
+import nibabel
 import numpy as np
-import pydicom
 import pytest
 import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.io import savemat
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Recording
+from mri_inv.corpus.frame_clock import frame_clock
 from mri_inv.corpus.movie import read_movie
 from mri_inv.corpus.speaker import open_speaker
 
@@ -18,34 +22,6 @@ FPS = Fraction(1159, 50)
 
 def read(path, fps=None):
     return read_movie(Recording("take", path, fps=fps))
-
-
-def write_dicom(path, pixels, **attributes):
-    image = pydicom.Dataset()
-    image.SOPClassUID, image.SeriesInstanceUID = pydicom.uid.MRImageStorage, "1.2.3"
-    image.set_pixel_data(pixels, "MONOCHROME2", 16)
-    image.update(attributes)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    image.save_as(path, enforce_file_format=True)
-
-
-@pytest.fixture
-def scan(frames):
-    return frames.astype(np.uint16) * 13
-
-
-@pytest.fixture
-def series(tmp_path, scan):
-    """Files named without a suffix and out of order, as scanners leave them."""
-    for index, pixels in enumerate(scan):
-        write_dicom(
-            tmp_path / "anna" / "take" / f"IM{index}",
-            pixels,
-            InstanceNumber=index + 1,
-            AcquisitionTime=f"1015{index * 0.04:07.4f}",
-            PixelSpacing=[1.5, 1.5],
-        )
-    return tmp_path / "anna" / "take"
 
 
 @pytest.mark.parametrize("video", [("ffv1", "gray"), ("rawvideo", "pal8"), ("rawvideo", "bgr24")])
@@ -73,9 +49,65 @@ def test_lossy_video_keeps_its_range_order_and_rate(tmp_path, write_media, name,
     assert movie.fps == FPS
 
 
-def test_dropped_frames_do_not_shift_the_rest(tmp_path, write_media, frames):
-    movie = read(write_media(tmp_path / "a.avi", frames[:4], ticks=[0, 1, 3, 4]))
-    np.testing.assert_array_equal(movie.frames, frames[[0, 1, 1, 2, 3]])
+@pytest.mark.parametrize("name", ["a.avi", "a.mp4", "a.mkv", "a.wmv"])
+@pytest.mark.parametrize(("count", "lost"), [(565, 3), (200, 20), (200, 1)])
+def test_dropped_frames_keep_their_time_and_the_true_rate(tmp_path, write_media, name, count, lost):
+    missing = np.sort(np.random.default_rng(0).choice(np.arange(2, count - 1), lost, replace=False))
+    kept = np.setdiff1d(np.arange(count), missing)
+    frames = np.broadcast_to((kept % 8 * 30).astype("u1")[:, None, None], (len(kept), 16, 16))
+    video = ("wmv2" if name == "a.wmv" else "mpeg4", "yuv420p")
+    movie = read(write_media(tmp_path / name, frames, video=video, ticks=kept.tolist()))
+    assert (movie.fps, len(movie.frames), movie.missing) == (FPS, count, tuple(missing))
+    np.testing.assert_allclose(movie.frames[kept], frames, atol=6)
+    np.testing.assert_array_equal(movie.frames[missing], movie.frames[missing - 1])
+    (problem,) = movie.problems
+    assert (problem.outcome, f"{missing[0] / 23.18:.2f} s" in problem.message) == ("repaired", True)
+
+
+@given(
+    st.sampled_from([FPS, Fraction(25), Fraction(65040, 781)]),
+    st.sets(st.integers(1, 398), max_size=60),
+    st.floats(0, 3),
+)
+@settings(deadline=None, derandomize=True, max_examples=60)
+def test_no_drop_or_pause_moves_a_frame_from_its_time(fps, lost, pause):
+    ticks = np.setdiff1d(np.arange(400), list(lost))
+    times = np.round(ticks / float(fps) + pause * (ticks > 150), 3)
+    clock = frame_clock(Path("a.mkv"), times, rounding=0.001)
+    assert clock.fps == pytest.approx(fps, rel=0.002)
+    assert abs(clock.ticks - times * float(clock.fps)).max() < 0.75
+
+
+def test_frames_at_a_varying_rate_are_put_at_the_nearest_times():
+    times = np.r_[np.arange(100) / 20, 5 + np.arange(100) / 25]
+    clock = frame_clock(Path("a.mp4"), times)
+    assert not clock.even
+    assert abs(clock.ticks - times * float(clock.fps)).max() <= 0.5
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_rotation_and_mirror_flags_are_followed(tmp_path, write_media, frames, turns, mirrored):
+    def flag(stream):
+        stream.set_display_rotation(90 * turns, hflip=mirrored)
+
+    shown = frames[..., :12]
+    stored = np.rot90(shown[..., ::-1] if mirrored else shown, -turns, (1, 2))
+    movie = read(write_media(tmp_path / "a.mov", stored, video=("png", "gray"), adjust=flag))
+    np.testing.assert_array_equal(movie.frames, shown)
+    assert len(movie.problems) == bool(turns or mirrored)
+
+
+@pytest.mark.parametrize("aspect", [Fraction(2), Fraction(1, 2)])
+def test_a_video_gets_square_pixels(tmp_path, write_media, aspect):
+    def flag(stream):
+        stream.codec_context.sample_aspect_ratio = aspect
+
+    width = int(32 / aspect)
+    frames = np.broadcast_to(np.uint8(200) * (np.arange(width) < width / 4), (3, 32, width))
+    movie = read(write_media(tmp_path / "a.mov", frames, video=("png", "gray"), adjust=flag))
+    assert movie.frames.shape == (3, 32, 32)
+    assert (movie.frames[0, 0] > 100).tolist() == [True] * 8 + [False] * 24
 
 
 def claim_frames(path, count):
@@ -160,44 +192,39 @@ def test_an_unusable_stack_names_the_cause(tmp_path, array, fps, message):
         read(tmp_path / "a.npy", fps)
 
 
+def test_the_75_speaker_reconstructions_are_read_as_matlab_shows_them(tmp_path, scan):
+    folder = tmp_path / "sub007/2drt"
+    for kind in ("recon", "raw", "audio"):
+        (folder / kind).mkdir(parents=True)
+    (folder / "raw/sub007_2drt_01_vcv1_r1_raw.h5").touch()
+    (folder / "audio/sub007_2drt_01_vcv1_r1_audio.wav").touch()
+    with h5py.File(folder / "recon/sub007_2drt_01_vcv1_r1_recon.h5", "w") as file:
+        file["recon"] = scan.transpose(1, 2, 0).T  # as h5write stores (row, column, time)
+    speaker = open_speaker(tmp_path, "sub007")
+    (recording,) = speaker.recordings
+    assert (recording.text, recording.audio.suffix, speaker.problems) == ("vcv1", ".wav", ())
+    movie = read_movie(recording)
+    np.testing.assert_array_equal(movie.frames, scan)
+    assert movie.fps == pytest.approx(1000 / (2 * 6.004))
+
+
 def test_two_stacks_in_one_file_are_named(tmp_path, scan):
     savemat(tmp_path / "a.mat", {"raw": scan, "smooth": scan})
     with pytest.raises(InputError, match="raw and smooth"):
         read(tmp_path / "a.mat", FPS)
 
 
-def test_headers_that_lie_about_size_are_refused(tmp_path, write_media, frames, scan):
+def test_headers_that_lie_about_size_are_refused(tmp_path, write_media, frames):
     claim_frames(write_media(tmp_path / "a.avi", frames), 2**31 - 1)
     with (tmp_path / "a.npy").open("wb") as file:
         header = {"descr": "<u2", "fortran_order": False, "shape": (10**9, 68, 68)}
         np.lib.format.write_array_header_1_0(file, header)
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("frames", (10**5, 68, 68), "u2", chunks=True)
-    write_dicom(tmp_path / "a.dcm", scan, NumberOfFrames=10**9)
-    refusals = {"a.avi": "limit", "a.npy": "file size", "a.h5": "claims", "a.dcm": "limit"}
+    header = nibabel.Nifti1Header()
+    header.set_data_shape((68, 68, 100, 30000))
+    (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(1000))
+    refusals = {"a.avi": "limit", "a.npy": "file size", "a.h5": "claims", "a.nii": "claims"}
     for name, message in refusals.items():
         with pytest.raises(InputError, match=message):
             read(tmp_path / name, FPS)
-
-
-def test_a_dicom_series_is_found_and_read_in_order(series, scan):
-    (recording,) = open_speaker(series.parent.parent, "anna").recordings
-    movie = read_movie(recording)
-    np.testing.assert_array_equal(movie.frames, scan)
-    assert (movie.fps, movie.pixel_mm) == (25, 1.5)
-
-
-def test_a_dicom_series_with_a_gap_or_a_stranger_is_refused(series, scan):
-    (series / "IM5").unlink()
-    with pytest.raises(InputError, match="11 images numbered 1 to 12"):
-        read(series)
-    write_dicom(series / "IM5", scan[0], SeriesInstanceUID="1.2.4")
-    with pytest.raises(InputError, match="mixes series"):
-        read(series)
-
-
-def test_a_multi_frame_dicom_file(tmp_path, scan):
-    write_dicom(tmp_path / "a.dcm", scan, FrameTime=40)
-    movie = read(tmp_path / "a.dcm")
-    np.testing.assert_array_equal(movie.frames, scan)
-    assert movie.fps == 25

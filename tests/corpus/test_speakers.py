@@ -1,3 +1,4 @@
+import errno
 import shutil
 import unicodedata
 from fractions import Fraction
@@ -11,7 +12,7 @@ from mri_inv.core.errors import InputError
 from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.movie import read_movie
-from mri_inv.corpus.sources import content_digest
+from mri_inv.corpus.sources import content_digest, reading
 from mri_inv.corpus.speaker import list_speakers, open_speaker
 
 TAKE = "usctimit_mri_f1_001_005"
@@ -206,6 +207,41 @@ def test_speakers_named_like_subfolders_stay_apart(tmp_path):
     touch(tmp_path, "mri/a.avi", "mri/a.wav", "ema/a.csv", "ema/a.wav")
     for name in ("mri", "ema"):
         assert open_speaker(tmp_path, name).recordings[0].audio == tmp_path / name / "a.wav"
+
+
+def test_no_recordings_names_what_was_passed_over(tmp_path):
+    touch(tmp_path / "anna", "a.nrrd", "b.nrrd", "a.wav")
+    with pytest.raises(InputError, match=r"no recordings.*a.nrrd and 1 more .nrrd file \(convert"):
+        open_speaker(tmp_path, "anna")
+    touch(tmp_path, "study/year/month/ben/a.avi")
+    with pytest.raises(InputError, match="ben lies too deep"):
+        open_speaker(tmp_path, "ben")
+
+
+def test_unread_files_that_look_like_data_are_reported(tmp_path):
+    touch(tmp_path / "anna", "a.avi", "a.wav", "a.gif", "notes.docx", "b.mha", "c.wav", "c.xyz")
+    assert [each.message for each in open_speaker(tmp_path, "anna").problems] == [
+        "no video for c.wav",
+        "not read: b.mha; convert to NIfTI or DICOM",
+        "not read: c.xyz; docs/corpora.md lists the formats that are read",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("error", "ending"),
+    [
+        (
+            PermissionError(errno.EACCES, "Permission denied"),
+            r"denied\); get permission to read it",
+        ),
+        (ImportError("No module named 'imagecodecs'"), r"'imagecodecs'\); install .*"),
+        (EOFError("no more"), "copy or download it again"),
+        (ValueError("long " * 50 + "\ncause"), r"long cause\); check that it is whole .*"),
+    ],
+)
+def test_a_failure_to_read_keeps_its_cause_and_gets_its_own_cure(tmp_path, error, ending):
+    with pytest.raises(InputError, match=f"{ending}$"), reading(tmp_path, "a folder"):
+        raise error
 
 
 def test_environments_and_runs_are_not_searched(tmp_path):

@@ -11,7 +11,8 @@ LAYOUT = Layout(
     stems=r"(?P<take>.+?)(_video|_audio|_withaudio)?",
     movements=MOVEMENT,
     subfolders=(
-        r"(avi|mp4|video|movie|mri|dicom|dcm|tiff?|npy|h5|hdf5|recon|nifti|ema|pos|rawpos|mat|csv"
+        r"(avi|mp4|video|movie|mri|dicom|dcm|tiff?|npy|h5|hdf5|recon|nifti|nii"
+        r"|frame|image|picture|png|jpe?g|bmp|ema|pos|rawpos|mat|csv"
         r"|wav|flac|audio|sound|trans|textgrid|lab|label)(s|_?files)?"
     ),
 )

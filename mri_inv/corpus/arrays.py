@@ -1,8 +1,7 @@
-"""Image stacks in the scanner's own values: DICOM, TIFF, NPY, MAT and HDF5."""
+"""Frames saved as an array, in NPY, MAT or HDF5."""
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -11,61 +10,23 @@ import numpy as np
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Source
 from mri_inv.corpus.clock import exact_rate
-from mri_inv.corpus.limits import check_bytes, check_frame
-from mri_inv.corpus.roles import DICOM, STACK, VIDEO
+from mri_inv.corpus.layouts import usc75
+from mri_inv.corpus.limits import check_bytes
 from mri_inv.corpus.sources import check_claim, on_disk, suffix
+from mri_inv.corpus.stack import Stack, as_volume
 
 _RATE_NAMES = ("fps", "framerate", "frame_rate")
 
 
-@dataclass(frozen=True)
-class Stack:
-    """`(T, H, W)` frames, with the rate and pixel size if the file gives them."""
-
-    frames: np.ndarray
-    fps: Fraction | None = None
-    pixel_mm: float | None = None
-
-
-def read_stack(source: Source) -> Stack:
-    if source.is_dir() or suffix(source) in DICOM:
-        from mri_inv.corpus.dicom import read_dicom
-
-        stack = Stack(*read_dicom(source))
-    elif suffix(source) in STACK:
-        readers = {".tif": _read_tiff, ".tiff": _read_tiff, ".npy": _read_npy, ".mat": _read_mat}
-        stack = readers.get(suffix(source), _read_hdf5)(source)
-    else:
-        known = " ".join((*VIDEO, *STACK, *DICOM))
-        raise InputError(f"{source}: not a known kind of video or image stack; use one of {known}")
-    check_frame(source, *stack.frames.shape[1:])
-    if not np.isfinite(stack.frames).all():
-        raise InputError(f"{source}: some pixels are NaN or infinite; set them to 0")
-    native = stack.frames.dtype.newbyteorder("=")
-    return replace(stack, frames=np.ascontiguousarray(stack.frames, native))
-
-
-def _read_tiff(source: Source) -> Stack:
-    import tifffile
-
-    with on_disk(source) as path, tifffile.TiffFile(path) as file:
-        series = file.series
-        check_frame(source, series[0].keyframe.imagelength, series[0].keyframe.imagewidth)
-        check_claim(source, sum(each.nbytes for each in series))
-        parts = [each.asarray() for each in series]
-        if series[0].axes.endswith("S"):
-            parts = [part[..., 1] for part in parts]
-        settings = file.imagej_metadata or {}
-    frames = _volume(source, np.stack(parts))
-    interval = settings.get("finterval")
-    return Stack(frames, exact_rate(1 / interval) if interval else _stated_rate(settings))
+def read_array(source: Source) -> Stack:
+    return {".npy": _read_npy, ".mat": _read_mat}.get(suffix(source), _read_hdf5)(source)
 
 
 def _read_npy(source: Source) -> Stack:
     with on_disk(source) as path:
         # Mapping the file checks the header against its length before anything is allocated.
         check_bytes(source, np.load(path, mmap_mode="r").nbytes)
-        return Stack(_time_first(source, _volume(source, np.load(path))))
+        return Stack(_time_first(source, as_volume(source, np.load(path))))
 
 
 def _read_mat(source: Source) -> Stack:
@@ -114,9 +75,15 @@ def _from_variables(source: Source, variables: Mapping[str, Any]) -> Stack:
     array = stored[()]
     if array.dtype.names == ("real", "imag"):
         array = np.hypot(array["real"], array["imag"])
-    if "MATLAB_class" in getattr(stored, "attrs", ()):  # MATLAB stores its axes in reverse
+    fps = _stated_rate(variables)
+    from_matlab = "MATLAB_class" in getattr(stored, "attrs", ())
+    if names == ["recon"] and hasattr(stored, "attrs"):  # MATLAB's h5write leaves no mark
+        is_usc75 = bool(usc75.LAYOUT.match(source.stem))
+        from_matlab |= is_usc75 or (not fps and array.shape[1:] == usc75.FRAME_SHAPE)
+        fps = fps or (usc75.FPS if is_usc75 else None)
+    if from_matlab:  # it stores its axes in reverse
         array = array.T
-    return Stack(_time_first(source, _volume(source, array)), _stated_rate(variables))
+    return Stack(_time_first(source, as_volume(source, array)), fps)
 
 
 def _stated_rate(variables: Mapping[str, Any]) -> Fraction | None:
@@ -124,17 +91,6 @@ def _stated_rate(variables: Mapping[str, Any]) -> Fraction | None:
         if name.split("/")[-1].lower() in _RATE_NAMES and np.size(value) == 1:
             return exact_rate(float(np.asarray(value).item()))
     return None
-
-
-def _volume(source: Source, array: np.ndarray) -> np.ndarray:
-    """`array` as real numbers on three axes."""
-    array = array.squeeze()
-    if array.ndim != 3 or not array.size or array.dtype.kind not in "uifc":
-        raise InputError(
-            f"{source}: it holds {array.dtype} of shape {array.shape}; "
-            "save one slice's grey frames as numbers of shape (time, height, width)"
-        )
-    return np.abs(array) if array.dtype.kind == "c" else array
 
 
 def _time_first(source: Source, array: np.ndarray) -> np.ndarray:
