@@ -116,7 +116,7 @@ class Output:
     view: Literal["both", "cutaway", "face"] = "both"
     """How to show the avatar."""
     overwrite: bool = False
-    """Replace a file that is already there."""
+    """Replace an export or report that mri-inv wrote, and that is unchanged."""
 
 
 @Parameter(name="*", group=Group("Page", sort_key=4))

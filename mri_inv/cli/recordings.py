@@ -7,7 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from mri_inv.cli.options import Name, Page, Repairs, Seed, Source, Word
+from mri_inv.cli.printing import say
 from mri_inv.core.errors import InputError, RunError
+from mri_inv.core.progress import log
 
 
 def simulate(folder: Path, /, *, sentences: int = 460, seed: Seed = 0) -> None:
@@ -20,7 +22,7 @@ def simulate(folder: Path, /, *, sentences: int = 460, seed: Seed = 0) -> None:
     """
     from mri_inv.phantom.simulate import simulate
 
-    print(simulate(folder, sentences=sentences, seed=seed))
+    say(simulate(folder, sentences=sentences, seed=seed))
 
 
 def check(
@@ -40,13 +42,21 @@ def check(
         page: Where to write the page with pictures; by default runs/NAME-check.html.
     """
     from mri_inv.preprocessing.settings import DataSettings
-    from mri_inv.run.check import check
+    from mri_inv.run.check import check, page_file
     from mri_inv.run.settings import changed
 
-    result = check(source.speaker(name), changed(DataSettings(), repairs.given()))
-    print(json_format.dumps(result.summary(), indent=1) if json else result.table())
-    if page or not json:
+    speaker = source.speaker(name)
+    if page:
+        page_file(speaker, page)
+    result = check(speaker, changed(DataSettings(), repairs.given()))
+    say(json_format.dumps(result.summary(), indent=1) if json else result.table())
+    if page:
         result.write_page(page)
+    elif not json:
+        try:
+            result.write_page()
+        except RunError as error:
+            log.warning("No page was written: %s, with --page", error)
 
 
 def landmarks(
@@ -67,6 +77,8 @@ def landmarks(
         import_csv: Add the points of a CSV of recording,landmark,x,y, and exit.
         export_csv: Write the points to a new CSV, and exit.
     """
+    from mri_inv.core.outputs import OutputFile, keep_out
+    from mri_inv.corpus.protection import protecting
     from mri_inv.landmarks import tool
     from mri_inv.landmarks.file import default_path
     from mri_inv.run.check import heads
@@ -74,13 +86,18 @@ def landmarks(
     speaker = source.speaker(name)
     if speaker.kind != "mri":
         raise InputError(f"{speaker.name}: landmarks are marked on MRI, and this is EMA")
-    if export_csv and export_csv.exists():
-        raise RunError(f"{export_csv}: it is already there; give another name")
-    found, file = heads(speaker), file or default_path(speaker.name)
+    protected, file = protecting(speaker), file or default_path(speaker.name)
+    table = export_csv and OutputFile(export_csv, "landmark table", protected)
+    if table:
+        table.check()
+    if import_csv or not export_csv:
+        keep_out(file, protected, "give --file, or set MRI_INV_DATA to, a place outside it")
+    found = heads(speaker)
     if import_csv:
         tool.import_csv(import_csv, found, file)
-    if export_csv:
-        tool.export_csv(export_csv, found, file)
+    if table:
+        with table.writing() as draft:
+            tool.export_csv(draft, found, file)
     if not (import_csv or export_csv):
         tool.serve_tool(speaker.name, found, file, port=page.port, open_browser=not page.no_browser)
 
@@ -89,11 +106,13 @@ def cache(*, clear: bool = False) -> None:
     """Show where decoded frames and features are kept, and how much there is.
 
     Args:
-        clear: Delete it all. It is rebuilt when needed.
+        clear: Delete the entries, which are rebuilt when needed. Other files there are kept.
     """
     from mri_inv.preprocessing.cache import Cache
 
     store = Cache()
     if clear:
         store.clear()
-    print(f"{store.folder}: {store.size() / 1e6:,.0f} MB")
+        if any(store.folder.glob("[!.]*")):
+            log.info("%s: files that this mri-inv did not write were kept", store.folder)
+    say(f"{store.folder}: {store.size() / 1e6:,.0f} MB")

@@ -9,7 +9,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from mri_inv.cli.options import Device, Output, Page, RunFolder
+from mri_inv.cli.printing import report_lines, say
 from mri_inv.core.errors import RunError, SettingsError
+from mri_inv.core.progress import log
 
 OutFile = Parameter(name=["--out", "-o"])
 
@@ -18,16 +20,16 @@ def demo(*, out: Path | None = None) -> None:
     """Simulate a speaker, fit and compare models, export videos, and say what to open.
 
     Args:
-        out: A new folder; by default demo, then demo-2, and so on.
+        out: A new folder, or that of a stopped demo; by default demo, then demo-2, and so on.
     """
     from mri_inv.run.demo import demo
 
     made = demo(out)
-    print(made.table)
-    print(f"Open the report:   {made.report}")
-    print(f"Predicted MRI:     {made.mri_video}")
-    print(f"Talking avatar:    {made.avatar_video}")
-    print(f"Speak to it live:  mri-inv live {shlex.quote(str(made.live_run))}")
+    say(made.table)
+    say(f"Open the report:   {made.report}")
+    say(f"Predicted MRI:     {made.mri_video}")
+    say(f"Talking avatar:    {made.avatar_video}")
+    say(f"Speak to it live:  mri-inv live {shlex.quote(str(made.live_run))}")
 
 
 def evaluate(
@@ -49,20 +51,25 @@ def evaluate(
         report: Write a report into this new folder.
         json: Print JSON instead of a table.
     """
-    from mri_inv.run.evaluate import evaluate
-    from mri_inv.run.prediction import check_output
+    from mri_inv.corpus.protection import protecting
+    from mri_inv.run.evaluate import evaluate, speaker_of
+    from mri_inv.run.prediction import export_file
+    from mri_inv.run.reporting import report_folder
     from mri_inv.run.run import load_run
 
+    loaded = load_run(run, device=device)
+    speaker = speaker_of(loaded, corpus)
+    protected = protecting(speaker, loaded.protected)
     if out:
-        check_output(out, overwrite=output.overwrite)
-    if report and any(report.glob("*")) and not output.overwrite:
-        raise RunError(f"{report}: files are already there; give a new folder, or --overwrite")
-    result = evaluate(load_run(run, device=device), corpus)
-    print(json_format.dumps(*result.metrics().values(), indent=1) if json else result.table())
+        export_file(out, protected, overwrite=output.overwrite)
+    if report and not report_folder(report, protected).is_empty() and not output.overwrite:
+        raise RunError(f"{report}: a report is already there; give a new folder, or --overwrite")
+    result = evaluate(loaded, speaker if corpus else None)
+    say(json_format.dumps(*result.metrics().values(), indent=1) if json else result.table())
+    if report:
+        log.info(report_lines(result.write_report(report).parent))
     if out:
         result.predictions().save(out, **vars(output))
-    if report:
-        result.write_report(report)
 
 
 def predict(
@@ -85,15 +92,22 @@ def predict(
         labels: A .trans or TextGrid file, to show the phones under an MRI video.
     """
     from mri_inv.corpus.labels import read_labels
-    from mri_inv.run.prediction import check_output
+    from mri_inv.run.folder import check_cache
+    from mri_inv.run.prediction import export_file
     from mri_inv.run.run import load_run
 
     outs = [out.with_stem(f"{out.stem}-{each.stem}") for each in audio] if audio[1:] else [out]
     if len(set(outs)) < len(outs) or (audio[1:] and (actual or labels)):
         raise SettingsError("files of one name, --actual and --labels need a command each")
-    for path in outs:
-        check_output(path, overwrite=output.overwrite)
     loaded = load_run(run, device=device)
+    inputs = [each for each in (*audio, actual, labels) if each and each.exists()]
+    for path in outs:
+        if path.exists() and any(map(path.samefile, inputs)):
+            raise RunError(f"{path}: it is one of the inputs; give another name")
+        export_file(path, loaded.protected, overwrite=output.overwrite)
+    if actual:
+        check_cache(loaded.protected)
+        loaded.warn_if_no_better_than_mean()
     for source, path in zip(audio, outs, strict=True):
         if actual:
             from mri_inv.run.evaluate import beside
@@ -103,7 +117,7 @@ def predict(
             prediction = replace(
                 loaded.predict(source), labels=read_labels(labels) if labels else ()
             )
-        print(prediction.save(path, **vars(output)))
+        say(prediction.save(path, **vars(output)))
 
 
 def live(run: RunFolder, /, *, device: Device = "cpu", page: Page = Page()) -> None:

@@ -4,6 +4,7 @@ import json
 from typing import Literal
 
 from mri_inv.cli.options import Name, Repairs, Source, Training, Word, listed, pairs
+from mri_inv.cli.printing import report_lines, say
 from mri_inv.core.errors import RunError
 
 
@@ -26,7 +27,7 @@ def fit(
     from mri_inv.run.fit import fit
 
     run = fit(speaker, model, **training.arguments(repairs))
-    print(f"{run.results}\nRun: {run.folder}\nReport: {run.folder / 'report.html'}")
+    say(f"{run.results}\nRun: {run.folder}\n{report_lines(run.folder)}")
 
 
 def compare(
@@ -49,8 +50,8 @@ def compare(
 
     result = compare(speaker, listed(models), **training.arguments(repairs))
     folders = [run.folder for run in result.runs.values()]
-    print(f"{result.table()}\nRuns: {' '.join(map(str, folders))}")
-    print(f"Report: {folders[0].parent / 'report.html'}")
+    say(f"{result.table()}\nRuns: {' '.join(map(str, folders))}")
+    say(report_lines(folders[0].parent))
 
 
 def sweep(
@@ -99,7 +100,7 @@ def sweep(
         device=training.device,
         **source.opening(),
     )
-    print(f"{result.table()}\nTable and plots: {result.folder}")
+    say(f"{result.table()}\nTable and plots: {result.folder}")
     if result.failed:
         raise RunError(
             f"{len(result.failed)} cells failed; the same command tries only those again"
@@ -119,4 +120,4 @@ def settings(model: str = "arch2", /, *, target: Literal["mri", "ema"] = "mri") 
 
     data = {f"data.{key}": value for key, value in describe(DataSettings()).items()}
     for key, value in (data | describe_model(find_model(model, target))).items():
-        print(f"# {key} is not set" if value is None else f"{key} = {json.dumps(value)}")
+        say(f"# {key} is not set" if value is None else f"{key} = {json.dumps(value)}")

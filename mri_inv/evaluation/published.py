@@ -1,7 +1,8 @@
-"""Figures quoted from the two papers. They come from other data, and are no test of a run."""
+"""Figures quoted from the two papers. They come from other test sets, and are no test of a run."""
 
 from dataclasses import dataclass
 
+from mri_inv.core.recording import Speaker
 from mri_inv.core.target import Kind
 
 
@@ -34,3 +35,12 @@ PUBLISHED: dict[Kind, Published] = {
         remark="Its GMM is diagonal, and its DNN is 3 x 400 (0.67 mm with 3 x 100).",
     ),
 }
+
+
+def published_for(speaker: Speaker) -> Published | None:
+    """The paper that used this very speaker. Errors on anyone else's recordings do not compare."""
+    used = {
+        "mri": speaker.layout == "usc-timit" and speaker.name.lower() == "f1",
+        "ema": speaker.layout == "mngu0",
+    }
+    return PUBLISHED[speaker.kind] if used[speaker.kind] and not speaker.simulated else None

@@ -115,7 +115,7 @@ def _frame_at(prediction: Prediction, time: float) -> np.ndarray:
 
 def _video(prediction: Prediction, query: _Query) -> bytes:
     with TemporaryDirectory() as folder:
-        path = prediction.save(Path(folder, "clip.mp4"), slow=query.slow, view=query.view)
+        path = prediction.write(Path(folder, "clip.mp4"), slow=query.slow, view=query.view)
         return path.read_bytes()
 
 

@@ -30,6 +30,7 @@ def serve_live(run: Run, *, port: int = 0, open_browser: bool = True) -> None:
     # On so little sound, more threads only take the browser's cores.
     torch.set_num_threads(1)
     app = make_live(run)
+    run.warn_if_no_better_than_mean()
     gc.freeze()  # a full collection of all that is loaded by now would stall the picture
     with threadpool_limits(1):
         serve(app, "Live page", port=port, open_browser=open_browser)

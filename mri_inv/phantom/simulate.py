@@ -1,7 +1,6 @@
 """Write the phantom as a corpus in USC-TIMIT's layout."""
 
-import shutil
-import tempfile
+import io
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -10,15 +9,16 @@ import av
 import numpy as np
 import soundfile
 
-from mri_inv.core.errors import RunError, SettingsError
+from mri_inv.core.errors import SettingsError
 from mri_inv.core.files import atomic_write, write_text
 from mri_inv.core.mview import write_mview
+from mri_inv.core.outputs import OutputFolder
 from mri_inv.core.progress import track
 from mri_inv.core.recording import Movie, Sound
+from mri_inv.corpus.protection import SIMULATION, protecting
 from mri_inv.phantom.babble import Segment, sentence_text
 from mri_inv.phantom.take import SENTENCES_PER_FILE, Take, Truth, simulate_take
 
-_UNFINISHED = ".unfinished-"
 _SENSORS = ("UL", "LL", "JAW", "TT", "TB", "TD")
 _NOTICE = """\
 This speaker is simulated: `mri-inv simulate --sentences {sentences} --seed {seed}` made it.
@@ -36,20 +36,10 @@ def simulate(folder: str | PathLike[str], *, sentences: int = 460, seed: int = 0
         raise SettingsError(f"sentences is {sentences}: ask for 1 or more")
     if seed < 0:
         raise SettingsError(f"seed is {seed}: use 0 or more")
-    folder = Path(folder)
-    leftovers = list(folder.glob(f"{_UNFINISHED}*"))
-    if folder.exists() and (folder.is_file() or set(folder.iterdir()) - set(leftovers)):
-        raise RunError(f"{folder} is in use: simulate into a new or empty folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=_UNFINISHED, dir=folder) as hidden:
-        # Under these names, not even what a kill leaves behind reads as USC-TIMIT.
-        mri, ema = Path(hidden, "mri"), Path(hidden, "ema")
-        _write_speakers(mri / "Data" / "F1", ema / "Data" / "F1", sentences, seed)
-        ema.rename(folder / "EMA")
-        mri.rename(folder / "MRI")
-    for leftover in leftovers:
-        shutil.rmtree(leftover)
-    return folder
+    output = OutputFolder(Path(folder), SIMULATION, last="MRI")
+    with output.held(protecting()), output.writing(afresh=True) as drafts:
+        _write_speakers(drafts / "MRI/Data/F1", drafts / "EMA/Data/F1", sentences, seed)
+    return output.path
 
 
 def _write_speakers(mri: Path, ema: Path, sentences: int, seed: int) -> None:
@@ -86,8 +76,10 @@ def _write_avi(path: Path, movie: Movie) -> None:
 
 
 def _write_wav(path: Path, sound: Sound) -> None:
+    content = io.BytesIO()  # libsndfile would give a full disk no name
+    soundfile.write(content, sound.samples, sound.sample_rate, "PCM_16", format="WAV")
     with atomic_write(path) as partial:
-        soundfile.write(partial, sound.samples, sound.sample_rate, "PCM_16", format="WAV")
+        partial.write_bytes(content.getvalue())
 
 
 def _write_mat(path: Path, take: Take) -> None:

@@ -2,25 +2,18 @@
 
 import functools
 import hashlib
-import os
-import shutil
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 from filelock import FileLock
 
-from mri_inv.core.files import atomic_write
+from mri_inv.core.files import atomic_write, cache_folder, lock_path
+from mri_inv.core.outputs import OutputFolder
 
 Arrays = dict[str, np.ndarray]
-
-
-def default_folder() -> Path:
-    """`MRI_INV_CACHE`, or else the user's cache folder."""
-    return Path(os.environ.get("MRI_INV_CACHE") or platformdirs.user_cache_dir("mri-inv"))
 
 
 def digest(*parts: object) -> str:
@@ -32,7 +25,7 @@ def digest(*parts: object) -> str:
 class Cache:
     """Any number of processes can share one: entries appear whole, and damaged ones are rebuilt."""
 
-    folder: Path = field(default_factory=lambda: default_folder().absolute() / "entries")
+    folder: Path = field(default_factory=lambda: cache_folder().absolute() / "entries")
 
     def get(self, key: tuple[object, ...], compute: Callable[[], Arrays]) -> Arrays:
         """What `compute` gives, or gave for the same `key`."""
@@ -46,7 +39,7 @@ class Cache:
 
     def hold(self, key: str) -> AbstractContextManager[object]:
         """Make other processes wait for this entry instead of computing it too."""
-        return FileLock(self._path(key).with_suffix(".lock"))
+        return FileLock(lock_path(self.folder, self._path(key).stem))
 
     def load(self, key: str) -> Arrays | None:
         try:
@@ -57,15 +50,22 @@ class Cache:
             return None
 
     def save(self, key: str, state: Arrays) -> None:
-        with atomic_write(self._path(key)) as partial, partial.open("wb") as file:
-            np.savez(file, allow_pickle=False, **state)
+        with atomic_write(self._path(key)) as partial:
+            with partial.open("wb") as file:
+                np.savez(file, allow_pickle=False, **state)
+            self._output.record(partial)
 
     def size(self) -> int:
         """Bytes on disk."""
-        return sum(entry.stat().st_size for entry in self.folder.glob("*"))
+        return sum(entry.stat().st_size for entry in self._output.recorded())
 
     def clear(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        """Delete the entries, and nothing else that lies among them."""
+        self._output.dissolve()
+
+    @property
+    def _output(self) -> OutputFolder:
+        return OutputFolder(self.folder, "cache")
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{digest(key, _code_digest())}.npz"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from mri_inv.core.conversion import convert_fields
 from mri_inv.core.errors import SettingsError
 from mri_inv.core.target import Crop
 from mri_inv.corpus.splits import TEST_FRACTION
@@ -26,8 +27,9 @@ class DataSettings:
     test_fraction: float = TEST_FRACTION
 
     def __post_init__(self) -> None:
+        convert_fields(self)
         if not 0 <= self.test_fraction <= 0.9:
             raise SettingsError(f"test_fraction must be from 0 to 0.9, not {self.test_fraction}")
         for path in (self.landmarks, self.offsets, self.regions, self.split):
-            if path is not None and not Path(path).is_file():
+            if path is not None and not path.is_file():
                 raise SettingsError(f"{path}: no such file; check the path")

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from mri_inv.core.outputs import OutputFile
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Speaker
 from mri_inv.core.target import ImageTarget
+from mri_inv.corpus.protection import protecting
 from mri_inv.landmarks.align import register_heads
 from mri_inv.landmarks.head import Head
 from mri_inv.preprocessing import images
@@ -19,7 +21,7 @@ from mri_inv.preprocessing.scan import scan_speaker
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.preprocessing.survey import Survey, survey
 from mri_inv.preprocessing.take import Take
-from mri_inv.run.folder import RUNS, file_stem
+from mri_inv.run.folder import RUNS, check_cache, file_stem, first_free
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,13 @@ class Check:
         )
 
     def write_page(self, path: str | PathLike[str] | None = None) -> Path:
-        """Write the self-contained page with pictures, by default under `runs/`."""
+        """Write the self-contained page with pictures, by default under `runs/`.
+
+        It replaces an earlier such page, and nothing else.
+        """
         from mri_inv.viz.check_page import CheckPage, CheckRow, write_check_page
 
+        file = page_file(self.survey.speaker, Path(path) if path else None)
         found, target = self.survey, self.survey.target
         scans = {scan.take.name: scan for scan in (*found.scans, *found.set_aside)}
         pictures: dict[str, Any] = {}
@@ -114,9 +120,10 @@ class Check:
         page = CheckPage(
             found.speaker.name, found.speaker.simulated, rows, found.problems, **pictures
         )
-        path = Path(path or RUNS / f"{file_stem(found.speaker.name, 'check')}.html")
-        log.info("Page: %s", write_check_page(path, page))
-        return path
+        with file.writing() as draft:
+            write_check_page(draft, page)
+        log.info("Page: %s", file.path)
+        return file.path
 
     def _repaired(self) -> list[np.ndarray]:
         return [images.repaired(s.take, s.mean, s.deviation) for s in self.survey.scans]
@@ -127,11 +134,26 @@ class Check:
 
 def check(speaker: Speaker, data: DataSettings | None = None) -> Check:
     """Run the checks and work out the repairs that `fit` would. Video without sound will do."""
+    check_cache(protecting(speaker))
     return Check(survey(speaker, data or DataSettings(), Cache()))
+
+
+def page_file(speaker: Speaker, path: Path | None) -> OutputFile:
+    """The place for a speaker's page, if it may be written: `path`, or a free one under `runs/`."""
+    protected = protecting(speaker)
+
+    def take(path: Path) -> OutputFile:
+        file = OutputFile(path, "check page", protected, overwrite=True)
+        file.check()
+        return file
+
+    default = RUNS / f"{file_stem(speaker.name, 'check')}.html"
+    return take(path) if path else first_free(default, take)
 
 
 def heads(speaker: Speaker) -> list[Head]:
     """The mean images that landmarks are marked on."""
+    check_cache(protecting(speaker))
     scans, _ = images.alike(scan_speaker(speaker, Cache())[0])
     return [images.head_of(scan) for scan in images.in_grey_levels(scans, images.white_of(scans))]
 

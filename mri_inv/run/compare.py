@@ -5,17 +5,20 @@ from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 
+from mri_inv.core.conversion import converted
 from mri_inv.core.errors import SettingsError
+from mri_inv.core.outputs import OutputFolder
 from mri_inv.core.recording import Speaker
+from mri_inv.corpus.protection import protecting
 from mri_inv.features.hardware import choose_device
 from mri_inv.models.estimator import Model
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.catalogue import PAPERS_TABLE
 from mri_inv.run.evaluate import assess
 from mri_inv.run.fit import choose, fit_dataset, plan_of, prepare_aloud
-from mri_inv.run.folder import claim, refuse_if_taken
+from mri_inv.run.folder import check_folders, checkpoints_of, claim
 from mri_inv.run.manifest import MANIFEST, write_record
-from mri_inv.run.reporting import Evaluation
+from mri_inv.run.reporting import REPORT_FILES, Evaluation
 from mri_inv.run.run import load_run
 from mri_inv.run.settings import Settings, describe_model, flatten
 
@@ -37,9 +40,9 @@ def compare(
     `models` defaults to those in the paper's table. The other arguments are as in `fit`; a
     setting applies to each model that has it, or to one, as in `{"arch2.width": 256}`.
     """
-    out = Path(out) if out else None
-    if out:
-        refuse_if_taken(out, COMPARISON)
+    out, protected = Path(out) if out else None, protecting(speaker)
+    check_folders(_comparison_folder(out) if out else None, protected, REPORT_FILES)
+    models = converted("models", models, list[str]) if isinstance(models, str) else models
     data, chosen = choose(speaker, models or PAPERS_TABLE[speaker.kind], data, settings)
     names = [model.name for model in chosen]
     if len(set(names)) < len(names):
@@ -50,20 +53,25 @@ def compare(
     dataset = prepare_aloud(speaker, data)
     each = {"models": ", ".join(names)} | flatten({m.name: describe_model(m) for m in chosen})
     plan = replace(plan_of(dataset, chosen[0], seed), model="compare", settings=each)
-    with claim(out, plan, COMPARISON) as claimed:
-        assessments = []
+    with claim(out, plan, _comparison_folder, protected, REPORT_FILES) as claimed:
+        assessments, stages = [], checkpoints_of(claimed)
         for model in chosen:
-            folder = claimed.folder / model.name
+            folder = claimed.path / model.name
             if (folder / MANIFEST).exists():
                 assessments.append(assess(load_run(folder, model=model, device=device), dataset))
                 continue
             _, alone = fit_dataset(
-                dataset, model, folder, seed=seed, device=device, checkpoints=claimed.checkpoints
+                dataset, model, folder, seed=seed, device=device, checkpoints=stages
             )
             assessments += alone.assessments
         evaluation = Evaluation(dataset, assessments)
-        evaluation.write_report(claimed.folder)
         differences = [asdict(difference) for difference in evaluation.report.differences]
         record = {"models": evaluation.metrics(), "differences": differences}
-        write_record(claimed.folder / COMPARISON, record)
+        with claimed.writing() as drafts:
+            evaluation.draft_report(drafts, videos_of_runs=True)
+            write_record(drafts / COMPARISON, record)
     return evaluation
+
+
+def _comparison_folder(path: Path) -> OutputFolder:
+    return OutputFolder(path, "comparison", last=COMPARISON)

@@ -1,17 +1,25 @@
 """The whole toolkit in two minutes, on a simulated speaker."""
 
-import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from mri_inv.core.outputs import OutputFolder
 from mri_inv.core.progress import log
+from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.speaker import open_speaker
 from mri_inv.phantom.simulate import simulate
 from mri_inv.phantom.take import simulate_take
-from mri_inv.run.compare import compare
+from mri_inv.run.compare import COMPARISON, compare
 from mri_inv.run.fit import fit
+from mri_inv.run.folder import taking
+from mri_inv.run.manifest import MANIFEST
+from mri_inv.run.run import RESULTS, load_run
 
 _SENTENCES = 30
+_MODELS = ("gmm", "arch2", "causal")
+_MRI_VIDEO, _AVATAR_VIDEO = "predicted.mp4", "avatar.mp4"
 
 
 @dataclass(frozen=True)
@@ -23,19 +31,35 @@ class Demo:
     live_run: Path
 
 
-def demo(folder: Path | None = None) -> Demo:
-    """Simulate a speaker, compare models on its MRI, fit its EMA, and predict a new sentence."""
-    names = (Path("demo" if number == 1 else f"demo-{number}") for number in itertools.count(1))
-    folder = folder or next(name for name in names if not name.exists())
-    log.info("Simulating %d sentences", _SENTENCES)
-    corpus = simulate(folder / "corpus", sentences=_SENTENCES)
-    mri = compare(open_speaker(corpus, "f1"), ["gmm", "arch2", "causal"], out=folder / "mri")
-    ema = fit(open_speaker(corpus, "f1", kind="ema"), "causal", out=folder / "ema")
-    unheard = simulate_take(_SENTENCES, sentences=1).sound
+def demo(out: Path | None = None) -> Demo:
+    """Simulate a speaker, compare models on its MRI, fit its EMA, and predict a new sentence.
+
+    In the folder of a demo that was stopped, it goes on from there.
+    """
+    with taking(out, Path("demo"), _hold) as folder:
+        corpus, mri, ema = (folder.path / name for name in ("corpus", "mri", "ema"))
+        if not (corpus / "MRI").exists():
+            log.info("Simulating %d sentences", _SENTENCES)
+            simulate(corpus, sentences=_SENTENCES)
+        if not (mri / COMPARISON).exists():
+            compare(open_speaker(corpus, "f1"), _MODELS, out=mri)
+        if not (ema / MANIFEST).exists():
+            fit(open_speaker(corpus, "f1", kind="ema"), "causal", out=ema)
+        unheard = simulate_take(_SENTENCES, sentences=1).sound
+        with folder.writing() as drafts:
+            load_run(mri / "arch2").predict(unheard).write(drafts / _MRI_VIDEO)
+            load_run(ema).predict(unheard).write(drafts / _AVATAR_VIDEO)
     return Demo(
-        mri.table(),
-        folder / "mri" / "report.html",
-        mri.runs["arch2"].predict(unheard).save(folder / "predicted.mp4"),
-        ema.predict(unheard).save(folder / "avatar.mp4"),
-        mri.runs["causal"].folder,
+        (mri / RESULTS).read_text(encoding="utf-8"),
+        mri / "report.html",
+        folder.path / _MRI_VIDEO,
+        folder.path / _AVATAR_VIDEO,
+        mri / "causal",
     )
+
+
+@contextmanager
+def _hold(path: Path) -> Iterator[OutputFolder]:
+    folder = OutputFolder(path, "demo", last=_AVATAR_VIDEO)
+    with folder.held(protecting(), [_MRI_VIDEO]):
+        yield folder

@@ -12,9 +12,11 @@ from mri_inv.core.example import Example, Trial
 from mri_inv.core.progress import log, track
 from mri_inv.core.recording import Part, Recording, Speaker
 from mri_inv.core.target import ImageTarget
+from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.speaker import open_speaker
 from mri_inv.corpus.splits import Split, Stretch, pieces
-from mri_inv.evaluation.metrics import score
+from mri_inv.evaluation.baseline import LEAST_EXPLAINED, beats_mean
+from mri_inv.evaluation.metrics import Scores, score
 from mri_inv.evaluation.tract import score_tract
 from mri_inv.features.hardware import front_ends_on
 from mri_inv.landmarks.head import Head
@@ -24,10 +26,12 @@ from mri_inv.preprocessing.dataset import Dataset, labelled_spans
 from mri_inv.preprocessing.images import Anchor
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.preprocessing.survey import Precedent, survey
+from mri_inv.run.folder import check_cache
 from mri_inv.run.prediction import Prediction
 from mri_inv.run.reporting import Assessment, Evaluation, in_sequence
 from mri_inv.run.run import Run
 from mri_inv.run.settings import changed
+from mri_inv.viz.results import BASELINE
 
 
 def evaluate(run: Run, corpus: str | PathLike[str] | Speaker | None = None) -> Evaluation:
@@ -36,7 +40,9 @@ def evaluate(run: Run, corpus: str | PathLike[str] | Speaker | None = None) -> E
     Without `corpus` that is its own test set. With one, it is any test stretches found there,
     and the whole of each recording that is new to the run, after the same repairs.
     """
-    dataset = _held_out(run, _speaker(run, corpus), new=corpus is not None)
+    speaker = speaker_of(run, corpus)
+    check_cache(protecting(speaker, run.protected))
+    dataset = _held_out(run, speaker, new=corpus is not None)
     if not dataset.split.stretches:
         raise RunError(
             f"{run.folder}: nothing is left that it has not learnt from; "
@@ -75,10 +81,21 @@ def assess(run: Run, dataset: Dataset) -> Assessment:
         assessment = replace(assessment, scores=score(trials, target, mean))
     if trials and tract and isinstance(target, ImageTarget):
         assessment = replace(assessment, tract=score_tract(trials, tract, target))
-    if not getattr(run.model.estimator, "refit", False):
-        valid, _ = _trials(run, dataset, "valid")
-        assessment = replace(assessment, validation=score(valid, target, mean) if valid else None)
-    return assessment
+    refitted = getattr(run.model.estimator, "refit", False)
+    valid = [] if refitted else _trials(run, dataset, "valid")[0]
+    assessment = replace(assessment, validation=score(valid, target, mean) if valid else None)
+    verdict = _beats_mean(run, trials or valid, assessment.scores or assessment.validation)
+    return replace(assessment, beats_mean=verdict)
+
+
+def _beats_mean(run: Run, trials: list[Trial], scores: Scores | None) -> bool | None:
+    """Without held-out `scores`, by what the estimator saw before it learnt the validation data."""
+    if run.model.name == BASELINE:
+        return None
+    if scores:
+        return beats_mean(scores, trials, run.portrait.arrays["mean"])
+    seen = [v for key, v in run.manifest.choices.items() if key.endswith("validation explained")]
+    return max(seen) >= LEAST_EXPLAINED if seen else None
 
 
 def _trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float | None]:
@@ -114,7 +131,8 @@ def _trial(whole: Example, predicted: np.ndarray, stretch: Stretch, dataset: Dat
     )
 
 
-def _speaker(run: Run, corpus: str | PathLike[str] | Speaker | None) -> Speaker:
+def speaker_of(run: Run, corpus: str | PathLike[str] | Speaker | None) -> Speaker:
+    """The run's speaker in `corpus`, or else in the corpus that it was fitted on."""
     if isinstance(corpus, Speaker):
         return corpus
     manifest = run.manifest

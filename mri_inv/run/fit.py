@@ -10,9 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from mri_inv.core.example import Example, mean_target
+from mri_inv.core.outputs import OutputFolder
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Problem, Speaker
 from mri_inv.core.target import ImageTarget
+from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.splits import write_split
 from mri_inv.evaluation.regions import read_regions
 from mri_inv.evaluation.tract import place_tract
@@ -26,7 +28,7 @@ from mri_inv.preprocessing.dataset import Dataset, prepare
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.catalogue import DEFAULT_MODEL, find_model
 from mri_inv.run.evaluate import assess
-from mri_inv.run.folder import claim, refuse_if_taken
+from mri_inv.run.folder import check_folders, checkpoints_of, claim
 from mri_inv.run.manifest import (
     FORMAT_VERSION,
     MANIFEST,
@@ -35,10 +37,12 @@ from mri_inv.run.manifest import (
     library_versions,
     write_record,
 )
-from mri_inv.run.reporting import Evaluation
-from mri_inv.run.run import METRICS, Run
+from mri_inv.run.reporting import REPORT_FILES, Evaluation
+from mri_inv.run.run import METRICS, WEIGHTS, Run
 from mri_inv.run.settings import Settings, configure, describe, describe_model
 
+_SPLIT = "split.csv"
+_FILES = (WEIGHTS, METRICS, _SPLIT, *REPORT_FILES)
 _PROBLEMS_SHOWN = 6
 _SAMPLE_FRAMES = 2000
 
@@ -60,8 +64,7 @@ def fit(
     with the same settings and data is resumed.
     """
     out = Path(out) if out else None
-    if out:
-        refuse_if_taken(out, MANIFEST)
+    check_folders(_run_folder(out) if out else None, protecting(speaker), _FILES)
     data, (chosen,) = choose(speaker, [model], data, settings)
     device = choose_device(device)
     return fit_dataset(prepare_aloud(speaker, data), chosen, out, seed=seed, device=device)[0]
@@ -121,28 +124,37 @@ def fit_dataset(
 ) -> tuple[Run, Evaluation]:
     """Fit one run. Runs that share `checkpoints` train identical stages only once."""
     plan = plan_of(dataset, model, seed)
-    with claim(out, plan, MANIFEST) as claimed:
+    with claim(out, plan, _run_folder, protecting(dataset.survey.speaker), _FILES) as folder:
         with front_ends_on(device):
             train, valid = dataset.examples(model.front_end)
         speaker = _speaker_arrays(dataset, model, train)
         inputs = digest(dataset.fingerprint, model.front_end)
-        stages = Cache((checkpoints or claimed.checkpoints) / inputs)
+        stages = Cache((checkpoints or checkpoints_of(folder)) / inputs)
         job = Job(dataset.survey.target, seed, device, stages)
         log.info("Fitting %s on %s", model.name, device)
         began = time.perf_counter()
         state = model.estimator.fit(train, valid, job)
         manifest = _manifest(dataset, model, plan, job, time.perf_counter() - began)
-        run = Run(claimed.folder, manifest, model, under(state, "model") | speaker, device)
+        run = Run(folder.path, manifest, model, under(state, "model") | speaker, device)
         del train, valid
 
-        evaluation = Evaluation(dataset, [assess(run, dataset)])
-        run.save_weights()
-        write_split(run.folder / "split.csv", dataset.split)
-        write_record(run.folder / METRICS, evaluation.metrics()[model.name])
-        if report:
-            evaluation.write_report(run.folder)
-        write_record(run.folder / MANIFEST, manifest)
+        assessment = assess(run, dataset)
+        with folder.writing() as drafts:
+            weights = run.save_weights(drafts)
+            write_split(drafts / _SPLIT, dataset.split)
+        manifest = replace(manifest, weights_digest=weights, beats_mean=assessment.beats_mean)
+        run = replace(run, manifest=manifest)
+        evaluation = Evaluation(dataset, [replace(assessment, run=run)])
+        with folder.writing() as drafts:
+            write_record(drafts / METRICS, evaluation.metrics()[model.name])
+            if report:
+                evaluation.draft_report(drafts)
+            write_record(drafts / MANIFEST, manifest)
     return run, evaluation
+
+
+def _run_folder(path: Path) -> OutputFolder:
+    return OutputFolder(path, "run", last=MANIFEST)
 
 
 def _manifest(dataset: Dataset, model: Model, plan: Plan, job: Job, seconds: float) -> Manifest:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from mri_inv.core.conversion import convert_fields, converted
 from mri_inv.core.errors import SettingsError
 from mri_inv.core.target import Kind
 from mri_inv.run.settings import changed, read_settings, suggestion
@@ -33,6 +34,12 @@ class Grid:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The same in every cell."""
     target: Kind | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.vary, Mapping):
+            vary = {key: converted(key, each, list[Any]) for key, each in self.vary.items()}
+            object.__setattr__(self, "vary", vary)
+        convert_fields(self)
 
 
 def read_grid(name: str | Path) -> Grid:

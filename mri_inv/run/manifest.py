@@ -76,6 +76,10 @@ class Manifest:
     libraries: dict[str, str]
     sensors: str = ""
     """The map from sensors to coils that the user gave."""
+    weights_digest: str | None = None
+    """The SHA-256 of `model.safetensors`. Runs of the first release have none."""
+    beats_mean: bool | None = None
+    """On held-out data; None if that is not known."""
 
 
 def library_versions() -> dict[str, str]:

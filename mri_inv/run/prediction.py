@@ -1,7 +1,7 @@
 """Predicted frames, and saving them as video or as numbers."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from os import PathLike
@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from mri_inv.core.errors import RunError
+from mri_inv.core.outputs import OutputFile, Protected
 from mri_inv.core.recording import Label, Sound
-from mri_inv.core.target import CoilTarget, ImageTarget, Target
+from mri_inv.core.target import CoilTarget, Crop, ImageTarget, Target
 from mri_inv.core.time import frame_times, seconds_to_frames
+from mri_inv.corpus.protection import EXPORT, protecting
 from mri_inv.models.training import State, within
 from mri_inv.viz.export import write_csv, write_mat, write_npz
 
@@ -39,6 +41,14 @@ class Portrait:
     def head(self) -> np.ndarray:
         """The `(H, W)` mean head of an MRI speaker."""
         return self.arrays["head"]
+
+    def cropped(self) -> "Portrait":
+        """With nothing of the real head around the region that is predicted."""
+        if not isinstance(self.target, ImageTarget):
+            return self
+        crop = self.target.crop
+        target = replace(self.target, crop=Crop(0, 0, crop.width, crop.height))
+        return Portrait(target, self.simulated, {"head": crop.of(self.head)})
 
     @cached_property
     def tract(self) -> "Tract | None":
@@ -68,6 +78,7 @@ class Prediction:
     labels: tuple[Label, ...] = ()
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
     """More arrays for an `.npz`."""
+    protected: Protected = field(default_factory=protecting)
 
     @cached_property
     def frames(self) -> np.ndarray:
@@ -87,9 +98,24 @@ class Prediction:
 
         An MRI video shows actual | predicted | error if there are `actual` frames, and an EMA
         video shows the avatar. For MRI, `.csv` and `.mat` hold the constriction traces.
+        `overwrite` replaces only an earlier export that is unchanged.
         """
-        path, target = Path(path), self.portrait.target
-        check_output(path, overwrite=overwrite)
+        file = export_file(Path(path), self.protected, overwrite=overwrite)
+        with file.writing() as draft:
+            self.write(draft, slow=slow, contours=contours, view=view)
+        return file.path
+
+    def write(
+        self,
+        path: Path,
+        *,
+        slow: float = 1.0,
+        contours: bool = False,
+        view: View = "both",
+        silent: bool = False,
+    ) -> Path:
+        """As `save`, to a draft that the owner of outputs has handed out."""
+        target = self.portrait.target
         match path.suffix.lower():
             case ".npz":
                 extras, simulated = dict(self.extras), self.portrait.simulated
@@ -108,7 +134,7 @@ class Prediction:
                 else:
                     fps = min(_AVATAR_FPS * Fraction(max(slow, 1)), target.fps)
                     pictures = self._avatar_pictures(fps, view)
-                write_video(path, pictures, fps, self.sound, slow=slow)
+                write_video(path, pictures, fps, None if silent else self.sound, slow=slow)
         return path
 
     def _mri_pictures(self, target: ImageTarget, contours: bool) -> Iterator[np.ndarray]:
@@ -166,8 +192,10 @@ class Prediction:
         return self.portrait.tract
 
 
-def check_output(path: Path, *, overwrite: bool) -> None:
+def export_file(path: Path, protected: Protected, *, overwrite: bool) -> OutputFile:
+    """The place for an export, if it may be written."""
     if path.suffix.lower() not in SUFFIXES:
         raise RunError(f"{path}: the name must end in one of {' '.join(SUFFIXES)}")
-    if path.is_dir() or (path.exists() and not overwrite):
-        raise RunError(f"{path}: it is already there; give another name, or --overwrite")
+    file = OutputFile(path, EXPORT, protected, overwrite)
+    file.check()
+    return file

@@ -1,6 +1,6 @@
 """Scores, tables, videos and the report of one or more runs on one test set."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -12,19 +12,26 @@ import numpy as np
 from mri_inv.core.errors import RunError
 from mri_inv.core.example import Trial
 from mri_inv.core.files import write_text
+from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.core.recording import Label, Sound
 from mri_inv.core.target import ImageTarget
+from mri_inv.corpus.protection import protecting
 from mri_inv.evaluation.comparison import paired_differences
 from mri_inv.evaluation.metrics import Scores, score
+from mri_inv.evaluation.published import published_for
 from mri_inv.evaluation.tract import TractScores
 from mri_inv.features.conditioning import Conditioning, band_limit
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.survey import sound_of
 from mri_inv.run.prediction import Prediction
 from mri_inv.run.run import RESULTS, Run
-from mri_inv.viz.results import BASELINE, Entry, HeadPicture, Report
+from mri_inv.viz.privacy import sendable
+from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Entry, HeadPicture, Report
 from mri_inv.viz.tables import report_tables, results_table
 from mri_inv.viz.terminal import as_text
+
+_VIDEO = "test.mp4"
+REPORT_FILES = (PAGE, PRIVATE_PAGE, RESULTS, _VIDEO)
 
 _VIDEO_SECONDS = {"mri": 12, "ema": 5}
 
@@ -39,6 +46,8 @@ class Assessment:
     scores: Scores | None = None
     tract: TractScores | None = None
     validation: Scores | None = None
+    beats_mean: bool | None = None
+    """On the test data, or else on the validation data."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +70,8 @@ class Evaluation:
         """The results, with each coil's and the prediction times for EMA, and any differences."""
         shown = ["channels", "times"] if self.report.target.kind == "ema" else []
         shown += ["differences"] if len(self.assessments) > 1 else []
-        details = report_tables(self.report)
-        tables = [results_table(self.report), *(details[n] for n in shown if n in details)]
+        details = report_tables(self.sendable)
+        tables = [results_table(self.sendable), *(details[n] for n in shown if n in details)]
         return "\n".join(map(as_text, tables))
 
     def metrics(self) -> dict[str, dict[str, Any]]:
@@ -75,6 +84,7 @@ class Evaluation:
                 "tract": each.tract and each.tract.summary(),
                 "validation": each.validation and each.validation.overall,
                 "baseline": each.scores and self.scores[BASELINE].overall,
+                "beats_mean": each.beats_mean,
             }
             for each in self.assessments
         }
@@ -84,17 +94,42 @@ class Evaluation:
         last = self.assessments[-1]
         if not last.trials:
             raise RunError(f"{last.run.folder}: it has no test data; fit with a --test-fraction")
-        return in_sequence(last.run, self.dataset, last.trials)
+        return replace(in_sequence(last.run, self.dataset, last.trials), protected=self._protected)
 
     def write_report(self, folder: str | PathLike[str]) -> Path:
-        """Write `report.html` with its figures, tables and videos, and return the page."""
+        """Write the report into a new folder, or in place of an earlier one; return `report.html`.
+
+        That page can be sent. A person's voice, scans and file names go into
+        `report-private.html` and `private/`.
+        """
+        output = report_folder(Path(folder), self._protected)
+        with output.held(self._protected), output.writing(afresh=True) as drafts:
+            self.draft_report(drafts)
+        return output.path / PAGE
+
+    def draft_report(self, folder: Path, *, videos_of_runs: bool = False) -> None:
+        """Write the report's files among drafts, if asked with the videos that the runs hold."""
         from mri_inv.viz.report import write_report
 
-        folder = Path(folder)
-        videos = {name: self._video(name, folder) for name in self.runs}
-        entries = [replace(each, video=videos.get(each.name)) for each in self.report.entries]
+        videos = {}
+        for each in self.assessments:
+            name = each.run.model.name
+            if not each.trials or name == BASELINE:
+                continue
+            videos[name] = each.run.folder / _VIDEO
+            if not (videos_of_runs and videos[name].exists()):
+                videos[name] = folder / (f"{name}.mp4" if self.assessments[1:] else _VIDEO)
+                self._write_videos(each, videos[name])
         write_text(folder / RESULTS, self.table())
-        return write_report(folder, replace(self.report, entries=entries))
+        private = _with_videos(self.report, {name: _private(v) for name, v in videos.items()})
+        write_report(folder, _with_videos(self.sendable, videos), private if self._real else None)
+
+    @cached_property
+    def sendable(self) -> Report:
+        """The report without a person's voice, scans and names. The phantom has none to hide."""
+        if not self._real:
+            return self.report
+        return sendable(self.report, self._facts(self.report.aliases))
 
     @cached_property
     def report(self) -> Report:
@@ -107,30 +142,49 @@ class Evaluation:
             ]
             entries.insert(0, Entry(BASELINE, score(flat, survey.target, mean), flat))
         plans = [run.manifest.plan for run in self.runs.values()]
+        simulated = survey.speaker.simulated or first.run.manifest.simulated
+        names = {each.name for each in survey.speaker.recordings}
+        listed = [*sorted(names), *sorted({each.recording for each in survey.problems} - names)]
+        aliases = {name: f"recording {number}" for number, name in enumerate(listed, start=1)}
         return Report(
             speaker=survey.speaker.name,
-            simulated=survey.speaker.simulated or first.run.manifest.simulated,
+            simulated=simulated,
             target=survey.target,
             entries=entries,
             differences=paired_differences({e.name: e.scores for e in entries if e.scores}),
             heads=self._heads(),
             problems=survey.problems,
-            facts=self._facts(),
+            facts=self._facts({name: name for name in listed}),
             settings={"data": _without_folders(plans[0].data), "seed": plans[0].seed}
             | {plan.model: plan.settings for plan in plans},
+            published=None if simulated else published_for(survey.speaker),
+            aliases=aliases if self._real else {},
         )
 
-    def _video(self, name: str, folder: Path) -> Path | None:
-        run, trials = next((a.run, a.trials) for a in self.assessments if a.run.model.name == name)
-        if not trials or name == BASELINE:
-            return None
-        path = run.folder / "test.mp4"
-        if run.folder.parent == folder and path.exists():
-            return path
+    @property
+    def _real(self) -> bool:
+        """Whether a person's recordings were scored, or learnt from."""
+        learnt = (run.manifest.simulated for run in self.runs.values())
+        return not (self.dataset.survey.speaker.simulated and all(learnt))
+
+    @cached_property
+    def _protected(self) -> Protected:
+        return protecting(self.dataset.survey.speaker, self.assessments[0].run.protected)
+
+    def _write_videos(self, assessment: Assessment, path: Path) -> None:
+        """The first test trials. For a person, `path` gets only the silent prediction."""
+        from mri_inv.viz.encode import copy_without_sound
+
+        run, trials = assessment.run, assessment.trials
         ends = np.cumsum([len(trial.times) for trial in trials]) / float(run.target.fps)
         shown = trials[: max(int(np.searchsorted(ends, _VIDEO_SECONDS[run.target.kind])), 1)]
-        path = folder / ("test.mp4" if len(self.assessments) == 1 else f"{name}.mp4")
-        return in_sequence(run, self.dataset, shown).save(path, overwrite=True)
+        whole = in_sequence(run, self.dataset, shown)
+        whole.write(_private(path) if self._real else path)
+        if self._real and run.target.kind == "mri":
+            alone = replace(whole, portrait=run.portrait.cropped(), actual=None, labels=())
+            alone.write(path, silent=True)
+        elif self._real:
+            copy_without_sound(_private(path), path)  # the avatar shows only the prediction
 
     def _heads(self) -> list[HeadPicture]:
         """The reference, and the recording that lies furthest from it."""
@@ -148,10 +202,11 @@ class Evaluation:
             for scan in ranked[:1] + ranked[1:][-1:]
         ]
 
-    def _facts(self) -> dict[str, str]:
+    def _facts(self, called: Mapping[str, str]) -> dict[str, str]:
+        """They are sent too, so they name a recording only as it is `called`."""
         survey, settings = self.dataset.survey, self.dataset.settings
         takes = [scan.take for scan in survey.heard]
-        corrected = [f"{take.name} {take.correction:+.2f} s" for take in takes if take.correction]
+        corrected = [f"{called[t.name]} {t.correction:+.2f} s" for t in takes if t.correction]
         unknown = sum(take.audio_offset is None for take in takes)
         facts = {
             "Recordings": f"{len(takes)} used, at {float(survey.target.fps):.2f} frames a second",
@@ -173,6 +228,13 @@ class Evaluation:
             if choices := run.manifest.choices:
                 facts[f"Chosen for {name}"] = ", ".join(f"{k} {v}" for k, v in choices.items())
         return facts
+
+
+def report_folder(path: Path, protected: Protected) -> OutputFolder:
+    """The place for a report, if it is new, or an earlier report that nobody has edited."""
+    folder = OutputFolder(path, "report")
+    folder.check(protected, REPORT_FILES, afresh=True)
+    return folder
 
 
 def in_sequence(run: Run, dataset: Dataset, trials: Sequence[Trial]) -> Prediction:
@@ -227,7 +289,16 @@ def _entry(assessment: Assessment) -> Entry:
         fit_seconds=run.manifest.fit_seconds,
         predict_seconds=assessment.predict_seconds,
         tract=assessment.tract,
+        beats_mean=assessment.beats_mean,
     )
+
+
+def _private(video: Path) -> Path:
+    return video.parent / PRIVATE / video.name
+
+
+def _with_videos(report: Report, videos: Mapping[str, Path]) -> Report:
+    return replace(report, entries=[replace(e, video=videos.get(e.name)) for e in report.entries])
 
 
 def _without_folders(data: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A fitted model with all that it needs to predict, without the corpus and on any machine."""
 
+import hashlib
 import json
 import math
 from collections.abc import Iterator
@@ -15,17 +16,21 @@ import safetensors.numpy
 from mri_inv.core.errors import InputError, RunError
 from mri_inv.core.example import Features
 from mri_inv.core.files import atomic_write
+from mri_inv.core.outputs import Protected
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Sound
 from mri_inv.core.target import Target
 from mri_inv.core.time import seconds_to_frames
 from mri_inv.corpus.audio import read_audio
+from mri_inv.corpus.protection import Corpus, protecting
+from mri_inv.evaluation.baseline import caution
 from mri_inv.features.conditioning import condition
 from mri_inv.features.hardware import choose_device, front_ends_on
 from mri_inv.features.voice import Voice
 from mri_inv.models.estimator import Model, Predict
 from mri_inv.models.training import State, within
 from mri_inv.run.catalogue import find_model
+from mri_inv.run.folder import UNFINISHED
 from mri_inv.run.manifest import MANIFEST, Manifest, read_record
 from mri_inv.run.prediction import Portrait, Prediction
 from mri_inv.run.settings import changed
@@ -67,8 +72,24 @@ class Run:
     def portrait(self) -> Portrait:
         return Portrait(self.target, self.manifest.simulated, within(self.arrays, "speaker"))
 
+    @cached_property
+    def protected(self) -> Protected:
+        """Keeps outputs out of the corpus that the run was fitted on."""
+        corpus, speaker = self.manifest.corpus, self.manifest.plan.speaker
+        return protecting(Corpus(corpus, speaker, self.folder)) if corpus else protecting()
+
+    def warn_if_no_better_than_mean(self) -> None:
+        if self.manifest.beats_mean is False:
+            log.warning("%s: %s", self.folder, caution(self.model.name, self.target.kind))
+
     def predict(self, audio: str | PathLike[str] | Sound) -> Prediction:
         """Predict from an audio or video file, or a `Sound`, of any rate and level."""
+        if not isinstance(audio, str | PathLike | Sound):
+            raise InputError(
+                f"cannot predict from {type(audio).__name__} values; give the path of an audio "
+                "file, or mri_inv.Sound(samples, sample_rate)"
+            )
+        self.warn_if_no_better_than_mean()
         name = "the sound" if isinstance(audio, Sound) else str(audio)
         sound = audio if isinstance(audio, Sound) else read_audio(audio)
         if np.ndim(sound.samples) != 1 or not np.isfinite(np.sum(sound.samples)):
@@ -86,7 +107,8 @@ class Run:
                 "noise), so trust the prediction less",
                 name,
             )
-        return Prediction(self.portrait, sound, times, partial(self.hear, heard, times))
+        pieces = partial(self.hear, heard, times)
+        return Prediction(self.portrait, sound, times, pieces, protected=self.protected)
 
     def hear(self, sound: Sound, times: np.ndarray) -> Iterator[np.ndarray]:
         """The `(T, D)` frames at `times` of a conditioned sound.
@@ -115,10 +137,13 @@ class Run:
             frames = self._predict(features, features.times)[first:][: len(times)]
         return frames.clip(0, 255) if self.target.kind == "mri" else frames
 
-    def save_weights(self) -> None:
+    def save_weights(self, folder: Path) -> str:
+        """Write them into `folder`, and return their digest."""
         contiguous = {name: np.array(array, order="C") for name, array in self.arrays.items()}
-        with atomic_write(self.folder / WEIGHTS) as path:
-            path.write_bytes(safetensors.numpy.save(contiguous))
+        content = safetensors.numpy.save(contiguous)
+        with atomic_write(folder / WEIGHTS) as path:
+            path.write_bytes(content)
+        return hashlib.sha256(content).hexdigest()
 
     @cached_property
     def _predict(self) -> Predict:
@@ -136,15 +161,24 @@ def load_run(
     if not (folder / MANIFEST).is_file():
         inner = sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
         advice = f"did you mean {inner[-1]}?" if inner else "give the folder that `fit` printed"
-        if (folder / "unfinished").is_dir():
+        if (folder / UNFINISHED).is_dir():
             advice = "repeat the `fit` command to finish it"
         raise RunError(f"{folder}: no finished run is there; {advice}")
     manifest = read_record(folder / MANIFEST, Manifest)
     model = model or find_model(manifest.plan.model, manifest.target.kind)
-    try:
-        arrays = safetensors.numpy.load_file(folder / WEIGHTS)
-    except (OSError, safetensors.SafetensorError) as error:
-        raise RunError(f"{folder / WEIGHTS}: missing or damaged; copy the run again") from error
+    arrays = _read_weights(folder / WEIGHTS, manifest.weights_digest)
     return Run(
         folder, manifest, changed(model, manifest.plan.settings), arrays, choose_device(device)
     )
+
+
+def _read_weights(path: Path, digest: str | None) -> State:
+    cure = "copy the run again, or fit it anew"
+    try:
+        content = path.read_bytes()
+        arrays = safetensors.numpy.load(content)
+    except (OSError, safetensors.SafetensorError) as error:
+        raise RunError(f"{path}: missing or damaged; {cure}") from error
+    if digest not in (None, hashlib.sha256(content).hexdigest()):
+        raise RunError(f"{path}: these weights are damaged, or belong to another run; {cure}")
+    return arrays

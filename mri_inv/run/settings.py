@@ -1,7 +1,8 @@
 """Changing the fields of frozen settings by name, from flags, TOML files and saved runs.
 
 Every setting has a path, such as `arch2.rbm.top.epochs`. A key may skip any part but the last,
-and changes every setting that it fits: `rbm.epochs` changes all three RBMs.
+and changes every setting that it fits: `rbm.epochs` changes all three RBMs. The bare name of a data
+setting, such as `landmarks`, means that one alone.
 """
 
 import difflib
@@ -11,9 +12,9 @@ from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
-from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
+from mri_inv.core.conversion import converted
 from mri_inv.core.errors import SettingsError
 from mri_inv.corpus.sources import read_text
 from mri_inv.preprocessing.settings import DataSettings
@@ -27,6 +28,8 @@ Settings = Mapping[str, Any]
 """Values by dotted key, such as `{"rbm.epochs": 50}`."""
 
 Values = TypeVar("Values", bound="DataclassInstance")
+
+_DATA_NAMES = {field.name for field in fields(DataSettings)}
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -99,7 +102,7 @@ def changed(values: Values, settings: Settings) -> Values:
             changes[field.name] = changed(current, _under(settings, field.name))
         elif field.name in settings:
             hint = get_type_hints(type(values))[field.name]
-            changes[field.name] = _converted(field.name, settings[field.name], hint)
+            changes[field.name] = converted(field.name, settings[field.name], hint)
     return replace(values, **changes)
 
 
@@ -112,24 +115,6 @@ def suggestion(name: str, names: Collection[str]) -> str:
 def _paths(models: Sequence["Model"]) -> list[str]:
     paths = [f"data.{path}" for path in describe(DataSettings())]
     return paths + [f"{model.name}.{path}" for model in models for path in describe_model(model)]
-
-
-def _converted(name: str, value: object, hint: Any) -> Any:
-    """`value` as `hint`. Text from a flag may also stand for a list, or for None."""
-    # Pydantic would read `true` as the number 1.
-    readings: list[Any] = [str(value)] if isinstance(value, bool) else [value, [value]]
-    if isinstance(value, str):
-        listed = value.strip("[]() ").split(",")
-        readings = [value, value.lower(), [each.strip() for each in listed if each.strip()]]
-        readings += [None] if value.lower() == "none" else []
-    reasons = []
-    for reading in readings:
-        try:
-            return TypeAdapter(hint).validate_python(reading)
-        except ValidationError as error:
-            reasons.append(error.errors()[0]["msg"].lower())
-    extra = ", or X,Y,W,H" if name == "crop" else ""
-    raise SettingsError(f"{name} cannot be {value!r}: {reasons[0]}{extra}")
 
 
 def _leaves(values: Any) -> Iterator[tuple[tuple[str, ...], object]]:
@@ -145,7 +130,8 @@ def _under(settings: Settings, name: str) -> dict[str, Any]:
 
 
 def _parts(key: str) -> list[str]:
-    return [part.strip() for part in key.lower().replace("-", "_").split(".")]
+    parts = [part.strip() for part in key.lower().replace("-", "_").split(".")]
+    return ["data", *parts] if parts[0] in _DATA_NAMES and not parts[1:] else parts
 
 
 def _fits(key: list[str], path: list[str]) -> bool:

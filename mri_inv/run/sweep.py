@@ -1,31 +1,37 @@
 """Running a grid of fits, here or on a Dask cluster."""
 
-import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from mri_inv.core.errors import MriInvError, RunError, SettingsError
+from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.core.progress import log
+from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.speaker import open_speaker
 from mri_inv.evaluation.metrics import HEADLINE
 from mri_inv.features.hardware import choose_device
+from mri_inv.models.estimator import Model
 from mri_inv.preprocessing.cache import Cache, digest
 from mri_inv.preprocessing.dataset import prepare
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.catalogue import find_model
 from mri_inv.run.fit import choose, fit_dataset, plan_of
-from mri_inv.run.folder import RUNS, file_stem
+from mri_inv.run.folder import RUNS, check_folders, file_stem, remove_checkpoints, taking
 from mri_inv.run.grid import Cell, Grid, cells_of
-from mri_inv.run.manifest import MANIFEST
+from mri_inv.run.manifest import MANIFEST, read_record, write_record
 from mri_inv.run.run import load_run
-from mri_inv.run.settings import changed, configure, describe_model, matching, overrule
-from mri_inv.run.sweep_results import Outcome, Sweep
+from mri_inv.run.settings import changed, configure, describe, describe_model, matching, overrule
+from mri_inv.run.sweep_results import SWEEP_FILES, Outcome, Sweep
 
 _CELLS = "cells"
+_RECORD = "sweep.json"
+_LONGEST_NAME = 80
 _ONE_AT_A_TIME = threading.Lock()
 """A process has one random generator, so cells on a worker's threads take turns."""
 
@@ -47,6 +53,14 @@ class _Context:
         return self.folder / "stages"
 
 
+@dataclass(frozen=True)
+class _Record:
+    """Digests of the cells that a folder's sweep was asked for, and of those in its table."""
+
+    planned: list[str]
+    tabled: list[str]
+
+
 def sweep(
     corpus: str | PathLike[str],
     grid: Grid,
@@ -59,13 +73,14 @@ def sweep(
     """Fit every cell of `grid` under `out`, and write one table and its plots there.
 
     Cells that are already finished are skipped, and one that fails does not stop the rest.
+    A folder that has a table takes only a grid that includes all of its rows.
     `scheduler` is a Dask scheduler's address, and `opening` holds options of `open_speaker`.
     """
-    folder = Path(out) if out else RUNS / file_stem("sweep", *grid.models, *grid.vary)
-    if any(folder.glob("[!.]*")) and not (folder / _CELLS).is_dir():
-        raise RunError(f"{folder}: other files are already there; give a new folder as --out")
     corpus, opening = Path(corpus).absolute(), opening | {"kind": grid.target}
-    kinds = {open_speaker(corpus, name, **opening).kind for name in grid.speakers}
+    speakers = [open_speaker(corpus, name, **opening) for name in grid.speakers]
+    protected, out = protecting(*speakers), Path(out) if out else None
+    check_folders(OutputFolder(out, "sweep") if out else None, protected)
+    kinds = {speaker.kind for speaker in speakers}
     if len(kinds) > 1:
         raise SettingsError("some of the speakers have MRI and some only EMA; give --target")
     models = {name: find_model(name, min(kinds, default="mri")) for name in grid.models}
@@ -81,8 +96,55 @@ def sweep(
         varied[name] = [key for key in grid.vary if matching(key, [model])]
     cells = cells_of(grid, varied)
 
-    (folder / _CELLS).mkdir(parents=True, exist_ok=True)
-    context = _Context(corpus, opening, fixed, folder.absolute(), Cache(), device)
+    options = {name: value for name, value in opening.items() if value and name != "kind"}
+    source = (corpus.resolve(), kinds, sorted(options.items()))
+    keys = [digest(source, _identity(each, models[each.model], fixed)) for each in cells]
+
+    hold = partial(_hold, keys=keys, protected=protected, widen=out is not None)
+    stem = file_stem("sweep", *grid.speakers, *grid.models, *grid.vary)[:_LONGEST_NAME]
+    with taking(out, RUNS / stem, hold) as folder:
+        context = _Context(corpus, opening, fixed, folder.path.absolute(), Cache(), device)
+        result = Sweep(folder.path, _outcomes(cells, context, scheduler))
+        tabled = [key for key, each in zip(keys, result.outcomes, strict=True) if not each.error]
+        with folder.writing() as drafts:
+            result.draft(drafts)
+            write_record(drafts / _RECORD, _Record(keys, tabled))
+        if not result.failed:
+            remove_checkpoints(context.checkpoints)
+    return result
+
+
+def _identity(cell: Cell, model: Model, fixed: Mapping[str, Mapping[str, Any]]) -> object:
+    """The same for two cells that ask for the same fit, however they spell it."""
+    settings = overrule(fixed[cell.model], dict(cell.values))
+    try:
+        data, (model,) = configure(DataSettings(), [model], settings)
+    except SettingsError:  # The cell will fail, and say why.
+        return cell
+    return cell.speaker.casefold(), describe(data), describe(model), cell.seed
+
+
+@contextmanager
+def _hold(
+    path: Path, *, keys: list[str], protected: Protected, widen: bool
+) -> Iterator[OutputFolder]:
+    """Hold a new folder, that of the same sweep or, with `widen`, that of a part of it."""
+    folder = OutputFolder(path, "sweep")
+    with folder.held(protected, [_RECORD, *SWEEP_FILES]):
+        if not (folder.path / _RECORD).exists():
+            with folder.writing() as drafts:
+                write_record(drafts / _RECORD, _Record(keys, []))
+        before = read_record(folder.path / _RECORD, _Record)
+        if not (set(before.tabled) <= set(keys) if widen else set(before.planned) == set(keys)):
+            raise RunError(
+                f"{path}: the table of another sweep is there, with rows that this one lacks; "
+                "give another --out, or a grid that includes them"
+            )
+        yield folder
+
+
+def _outcomes(cells: Sequence[Cell], context: _Context, scheduler: str | None) -> list[Outcome]:
+    """In the order of `cells`."""
     running = _on_cluster(cells, context, scheduler) if scheduler else _here(cells, context)
     outcomes = []
     for outcome in running:
@@ -94,11 +156,7 @@ def sweep(
             outcome.label,
             outcome.error or "done",
         )
-    result = Sweep(folder, sorted(outcomes, key=lambda outcome: cells.index(outcome.cell)))
-    result.write()
-    if not result.failed:
-        shutil.rmtree(context.checkpoints, ignore_errors=True)
-    return result
+    return sorted(outcomes, key=lambda outcome: cells.index(outcome.cell))
 
 
 def _here(cells: Sequence[Cell], context: _Context) -> Iterator[Outcome]:
@@ -162,4 +220,5 @@ def _fit_cell(cell: Cell, context: _Context) -> Outcome:
         validation=metrics["validation"][headline],
         test=metrics["test"] and metrics["test"][headline],
         curve=tuple(curves[-1]) if curves else (),
+        beats_mean=run.manifest.beats_mean,
     )

@@ -1,7 +1,7 @@
 """A sweep's one table and its plots. Every choice in them is made on validation data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -10,6 +10,8 @@ import numpy as np
 from mri_inv.run.grid import Cell
 from mri_inv.viz.tables import Table, save_table
 from mri_inv.viz.terminal import as_text
+
+SWEEP_FILES = ("results.csv", "results.tex", "errors.png", "errors.pdf", "curves.png", "curves.pdf")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Outcome:
     test: float | None = None
     curve: tuple[float, ...] = ()
     """The validation loss after each epoch of the last stage."""
+    beats_mean: bool | None = None
 
     @property
     def label(self) -> str:
@@ -44,13 +47,16 @@ class Sweep:
         return [outcome for outcome in self.outcomes if outcome.error]
 
     def table(self) -> str:
-        return as_text(self._table())
+        """The results, and why each failed cell did."""
+        table = self._table()
+        causes = [f"Failed: {outcome.label}: {outcome.error}" for outcome in self.failed]
+        return as_text(replace(table, notes=[*table.notes, *causes]))
 
-    def write(self) -> None:
-        """Write `results.csv` and `.tex`, and the plots `errors` and `curves` as PNG and PDF."""
+    def draft(self, folder: Path) -> None:
+        """Write the table and the plots among drafts. They name no file, so they can be sent."""
         from mri_inv.viz.figures import save_figure, sweep_figure
 
-        save_table(self._table(), self.folder / "results", simulated=self._simulated)
+        save_table(self._table(), folder / "results", simulated=self._simulated)
         errors: dict[str, tuple[list[str], list[float]]] = {}
         curves = {}
         for seeds in self._rows():
@@ -66,9 +72,7 @@ class Sweep:
             ("curves", curves, "Epoch", "Validation loss"),
         ):
             if series:
-                save_figure(
-                    sweep_figure(series, x_label, y_label, self._simulated), self.folder / stem
-                )
+                save_figure(sweep_figure(series, x_label, y_label, self._simulated), folder / stem)
 
     @property
     def _simulated(self) -> bool:
@@ -107,18 +111,31 @@ class Sweep:
                     *_mean_and_spread([each.test for each in seeds if each.test is not None]),
                     "yes" if best[cell.speaker, cell.model] is seeds else "",
                     seeds[0].run,
+                    _verdict(seeds),
                 ]
             )
         header = ["Speaker", "Model", *keys, "Seeds", "Best epoch", "Validation", "SD", "Test"]
         notes = ["Each speaker's and model's row with the lowest validation error is chosen."]
-        notes += [f"Failed: {outcome.label}: {outcome.error}" for outcome in self.failed]
+        if any(_verdict(seeds) == "no" for seeds in rows):
+            notes.append(
+                "Where Beats mean is no, the model does no better than the mean with some seed, "
+                "so do not trust its predictions."
+            )
+        if self.failed:
+            notes.append(f"{len(self.failed)} of {len(self.outcomes)} cells failed.")
         title = f"Mean RMSE in {self._unit}" + (", simulated" if self._simulated else "")
-        return Table(title, [*header, "Test SD", "Chosen", "Run"], cells, notes, 2 + len(keys))
+        header += ["Test SD", "Chosen", "Run", "Beats mean"]
+        return Table(title, header, cells, notes, 2 + len(keys))
 
 
 def _name(cell: Cell, skip: int = 0) -> str:
     values = (f"{key} {value}" for key, value in cell.values[skip:])
     return ", ".join([f"{cell.speaker} {cell.model}", *values])
+
+
+def _verdict(seeds: Sequence[Outcome]) -> str:
+    known = [each.beats_mean for each in seeds if each.beats_mean is not None]
+    return ("yes" if all(known) else "no") if known else ""
 
 
 def _validation(seeds: Sequence[Outcome]) -> float:

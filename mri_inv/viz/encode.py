@@ -20,6 +20,7 @@ from mri_inv.core.recording import Sound
 _AAC_RATES = (16000, 22050, 24000, 32000, 44100, 48000)
 _ATEMPO_LEAD = 0.016  # seconds of input by which speech that atempo slows right down comes early
 _X264 = {"preset": "ultrafast", "qp": "22"}  # a fixed quantiser spares a third of the work
+_FAST_START = {"movflags": "+faststart"}
 _BT601 = 6  # FFmpeg's number for the colour matrix that OpenCV converts with
 _GIF_TICKS = 100  # delays are whole hundredths of a second
 _GIF_SHORTEST = 2  # browsers play a shorter delay as ten
@@ -57,6 +58,21 @@ def write_video(
             _write_mp4(partial, pictures, first.shape, rate, sound, slow)
 
 
+def copy_without_sound(source: Path, path: Path) -> Path:
+    """Write the pictures of an MP4 as they are, without encoding them again."""
+    with (
+        av.open(str(source)) as old,
+        atomic_write(path) as partial,
+        av.open(str(partial), "w", format="mp4", options=_FAST_START) as new,
+    ):
+        video = new.add_stream_from_template(old.streams.video[0])
+        for packet in old.demux(video=0):
+            if packet.dts is not None:
+                packet.stream = video
+                new.mux(packet)
+    return path
+
+
 def _write_mp4(
     path: Path,
     pictures: Iterable[np.ndarray],
@@ -66,7 +82,7 @@ def _write_mp4(
     slow: float,
 ) -> None:
     """H.264 in yuv420p with AAC. The muxer's edit list skips the AAC encoder's priming."""
-    with av.open(str(path), "w", format="mp4", options={"movflags": "+faststart"}) as container:
+    with av.open(str(path), "w", format="mp4", options=_FAST_START) as container:
         video = container.add_stream("libx264", rate, _X264)
         codec = video.codec_context
         codec.height, codec.width = (side + side % 2 for side in shape[:2])

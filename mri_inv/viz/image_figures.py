@@ -95,18 +95,19 @@ def weights_figure(weights: Mapping[str, np.ndarray], *, simulated: bool) -> Fig
 
 @styled
 def frames_figure(report: Report) -> Figure:
-    """Fig. 7: each model's frames above the actual ones."""
+    """Fig. 7: each model's frames above the actual ones, where those may be shown."""
     step = max(seconds_to_frames(_SECONDS_BETWEEN_FRAMES, report.target.fps), 1)
     models = [entry for entry in report.models if entry.trials]
     index, frames = busiest_stretch(models[0].trials, _FRAMES, step)
     trial = models[0].trials[index]
-    rows = [*(entry.trials[index].predicted[frames] for entry in models), trial.actual[frames]]
+    shown = [(entry.name, entry.trials[index].predicted[frames]) for entry in models]
+    shown += [] if report.anonymous else [("actual", trial.actual[frames])]
+    names, rows = zip(*shown, strict=True)
     times = trial.times[frames]
     mosaic = _mosaic(np.reshape(rows, (-1, *report.target.shape)), len(times))
     height = (WIDTH - 0.3) / _FRAMES * len(times) * mosaic.shape[0] / mosaic.shape[1]
     figure, (axes,) = panels(1, 1, (WIDTH, height + 0.25), simulated=report.simulated)
     axes.imshow(mosaic, vmin=0, vmax=white_level(rows[-1]))
-    names = [*(entry.name for entry in models), "actual"]
     axes.set_yticks(_centres(len(rows), mosaic.shape[0]), names, rotation=90, va="center")
     axes.set_xticks(_centres(len(times), mosaic.shape[1]), [f"{time:.2f}" for time in times])
     axes.set(xlabel=f"Time in {shortened(trial.recording, 40)} (s)", frame_on=False)

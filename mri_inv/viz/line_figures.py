@@ -25,7 +25,8 @@ def trajectory_figure(report: Report, channels: Sequence[str]) -> Figure:
     trial = models[0].trials[index]
     predicted = {entry.name: entry.trials[index].predicted for entry in models}
     labels = [f"{channel} (mm)" for channel in channels]
-    return _traces(report, trial, frames, trial.actual, predicted, labels, columns=2)
+    actual = None if report.anonymous else trial.actual
+    return _traces(report, trial, frames, actual, predicted, labels, columns=2)
 
 
 @styled
@@ -113,7 +114,7 @@ def _traces(
     report: Report,
     trial: Trial,
     frames: slice,
-    actual: np.ndarray,
+    actual: np.ndarray | None,
     predicted: Mapping[str, np.ndarray],
     labels: Sequence[str],
     *,
@@ -124,9 +125,10 @@ def _traces(
     size = (WIDTH / columns, 0.8 + 0.6 / len(labels))
     figure, all_axes = panels(len(labels), columns, size, simulated=report.simulated)
     times, palette = trial.times[frames], _palette(report)
-    actual = np.where(trial.mask[:, None], actual, np.nan)
     for column, (axes, label) in enumerate(zip(all_axes, labels, strict=True)):
-        axes.plot(times, actual[frames, column], color=INK, linewidth=1.5, label="actual")
+        if actual is not None:
+            known = np.where(trial.mask, actual[:, column], np.nan)
+            axes.plot(times, known[frames], color=INK, linewidth=1.5, label="actual")
         for name, values in predicted.items():
             axes.plot(times, values[frames, column], color=palette[name], linewidth=0.9, label=name)
         axes.set(ylabel=label, xmargin=0)

@@ -1,63 +1,80 @@
-"""The report of a fit or a comparison: one page, and its figures and tables as files."""
+"""The report of a fit or a comparison: its pages, and its figures and tables as files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from mri_inv.evaluation.published import PUBLISHED
 from mri_inv.viz import image_figures, line_figures
 from mri_inv.viz.figures import save_figure
 from mri_inv.viz.page import data_uri, write_page
-from mri_inv.viz.results import Entry, HeadPicture, Report
+from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Entry, HeadPicture, Report
 from mri_inv.viz.tables import report_tables, save_table
 
 __all__ = ["Entry", "HeadPicture", "Report", "write_report"]
 
+_ALIKE_IN_BOTH = {"errors", "heatmaps", "curves", "weights"}
+"""The figures that neither show nor name a recording."""
 
-def write_report(folder: Path, report: Report) -> Path:
-    """Write `figures/`, `tables/` and `report.html`, which needs neither; return the page."""
+
+def write_report(folder: Path, report: Report, private: Report | None = None) -> Path:
+    """Write `figures/`, `tables/` and `report.html`, which needs neither; return the page.
+
+    The `private` version gets a page of its own, and those of its files that differ.
+    """
     tables = report_tables(report)
     for name, table in tables.items():
         save_table(table, folder / "tables" / name, simulated=report.simulated)
-    figures = {
-        name: data_uri(save_figure(figure, folder / "figures" / name).read_bytes(), "image/png")
-        for name, figure in _figures(report)
-    }
-    videos = {
-        entry.name: data_uri(entry.video.read_bytes(), "video/mp4")
-        for entry in report.entries
-        if entry.video
-    }
+    figures = _save_figures(folder, _figures(report))
+    if private:
+        for name, table in report_tables(private).items():
+            if name not in tables or table.rows != tables[name].rows:
+                save_table(table, folder / PRIVATE / "tables" / name, simulated=private.simulated)
+        own = {name: draw for name, draw in _figures(private).items() if name not in _ALIKE_IN_BOTH}
+        _write_page(folder / PRIVATE_PAGE, private, figures | _save_figures(folder / PRIVATE, own))
+    return _write_page(folder / PAGE, report, figures)
+
+
+def _save_figures(folder: Path, figures: Mapping[str, Callable[[], Figure]]) -> dict[str, Path]:
+    return {name: save_figure(draw(), folder / "figures" / name) for name, draw in figures.items()}
+
+
+def _write_page(path: Path, report: Report, figures: Mapping[str, Path]) -> Path:
+    videos = {entry.name: entry.video for entry in report.entries if entry.video}
     return write_page(
-        folder / "report.html",
+        path,
         "report.html",
         report=report,
         speaker=report.speaker,
         simulated=report.simulated,
-        published=PUBLISHED[report.target.kind],
-        tables=tables,
-        figures=figures,
-        videos=videos,
+        tables=report_tables(report),
+        figures={name: data_uri(each.read_bytes(), "image/png") for name, each in figures.items()},
+        videos={name: data_uri(each.read_bytes(), "video/mp4") for name, each in videos.items()},
     )
 
 
-def _figures(report: Report) -> Iterator[tuple[str, Figure]]:
-    """Each figure that the report has data for, with the stem of its files."""
+def _figures(report: Report) -> dict[str, Callable[[], Figure]]:
+    """How to draw each figure that the report has data for, by the stem of its files."""
+    figures: dict[str, Callable[[], Figure]] = {}
     if any(entry.scores for entry in report.models):
-        yield "errors", line_figures.errors_figure(report)
+        figures["errors"] = partial(line_figures.errors_figure, report)
         if report.target.kind == "mri":
-            yield "heatmaps", image_figures.heatmap_figure(report)
-    if any(entry.trials for entry in report.models):
+            figures["heatmaps"] = partial(image_figures.heatmap_figure, report)
+    # All that the baseline predicts is the speaker's mean image or posture.
+    if any(e.trials and not (report.anonymous and e.name == BASELINE) for e in report.models):
         if report.target.kind == "mri":
-            yield "frames", image_figures.frames_figure(report)
+            figures["frames"] = partial(image_figures.frames_figure, report)
         else:
-            yield "trajectories", line_figures.trajectory_figure(report, report.target.channels)
+            channels = report.target.channels
+            figures["trajectories"] = partial(line_figures.trajectory_figure, report, channels)
     if any(entry.tract for entry in report.models):
-        yield "constrictions", line_figures.constriction_figure(report)
+        figures["constrictions"] = partial(line_figures.constriction_figure, report)
     if any(any(entry.curves.values()) for entry in report.entries):
-        yield "curves", line_figures.curves_figure(report)
+        figures["curves"] = partial(line_figures.curves_figure, report)
     if weights := {e.name: e.weights for e in report.entries if e.weights is not None}:
-        yield "weights", image_figures.weights_figure(weights, simulated=report.simulated)
+        simulated = report.simulated
+        figures["weights"] = partial(image_figures.weights_figure, weights, simulated=simulated)
     if report.heads:
-        yield "heads", image_figures.heads_figure(report)
+        figures["heads"] = partial(image_figures.heads_figure, report)
+    return figures

@@ -12,14 +12,21 @@ import numpy as np
 from mri_inv.core.example import Trial
 from mri_inv.core.recording import Problem
 from mri_inv.core.target import Crop, Target
+from mri_inv.evaluation.baseline import caution
 from mri_inv.evaluation.comparison import Difference
 from mri_inv.evaluation.metrics import Scores
+from mri_inv.evaluation.published import Published
 
 if TYPE_CHECKING:
     from mri_inv.evaluation.tract import TractScores
 
 BASELINE = "mean"
 """The name of the entry that always predicts the training mean."""
+
+PAGE = "report.html"
+PRIVATE_PAGE = "report-private.html"
+PRIVATE = "private"
+"""The folder of the videos, figures and tables that hold the speaker's voice, scans or names."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class Entry:
     predict_seconds: float | None = None
     """Per second of audio."""
     tract: TractScores | None = None
+    beats_mean: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -64,11 +72,23 @@ class Report:
     problems: Sequence[Problem] = ()
     facts: Mapping[str, str] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
+    published: Published | None = None
+    """A paper's figures for this very speaker."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """What the sendable report calls each recording. Only a private report has any."""
+    anonymous: bool = False
+    """It is to be sent, so nothing that was recorded may be drawn."""
 
     @property
     def scores(self) -> dict[str, Scores]:
         """The scores of the entries that have them, by name."""
         return {entry.name: entry.scores for entry in self.entries if entry.scores}
+
+    @property
+    def cautions(self) -> list[str]:
+        """A sentence for each model that does no better than the mean."""
+        poor = (entry.name for entry in self.entries if entry.beats_mean is False)
+        return [caution(name, self.target.kind) for name in poor]
 
     @property
     def models(self) -> Sequence[Entry]:

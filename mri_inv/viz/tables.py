@@ -9,7 +9,6 @@ from mri_inv.core.files import write_text
 from mri_inv.corpus.tables import write_table
 from mri_inv.evaluation.bootstrap import CONFIDENCE, MIN_TRIALS
 from mri_inv.evaluation.metrics import HEADLINE, Measures
-from mri_inv.evaluation.published import PUBLISHED
 from mri_inv.viz.results import Report
 
 _NAMES = {
@@ -42,27 +41,35 @@ class Table:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     labels: int = 1
+    source: str = ""
+    """Where the figures in its column Published come from."""
 
 
 def results_table(report: Report) -> Table:
     """Li's Table 2 or Wu's Table 5, within 100 columns. Show its title and notes with it."""
-    title = _marked(f"Test results of speaker {report.speaker}", report)
+    whose = "" if report.anonymous else f" of speaker {report.speaker}"
+    title = _marked(f"Test results{whose}", report)
     if not report.scores:
-        return Table(title, ["Model"], [], ["No test data was held out, so there are no scores."])
+        notes = ["No test data was held out, so there are no scores.", *report.cautions]
+        return Table(title, ["Model"], [], notes)
     first = next(iter(report.scores.values()))
     headline, *others = _measures(first.overall)
-    published = PUBLISHED[report.target.kind]
+    published = report.published
+    quoted = published.errors if published else {}
     scores = report.scores.values()
     bounds = [each.intervals[headline] or () for each in scores]
     columns = {
         "Model": list(report.scores),
         _NAMES[headline]: [_cell(each.error, headline) for each in scores],
         f"{_LEVEL} CI": [_DASH.join(_cell(end, headline) for end in each) for each in bounds],
-        "Published": [str(published.errors.get(name, "")) for name in report.scores],
+        "Published": [str(quoted.get(name, "")) for name in report.scores],
     } | {_NAMES[m]: [_cell(each.overall[m], m) for each in scores] for m in others}
     if report.target.kind == "ema":
         times = [entry.predict_seconds for entry in report.entries if entry.scores]
         columns["Predict (s/s)"] = [_number(seconds, 4) for seconds in times]
+    if report.cautions:
+        verdicts = {True: "yes", False: "no", None: ""}
+        columns["Beats mean"] = [verdicts[e.beats_mean] for e in report.entries if e.scores]
     columns = {name: cells for name, cells in columns.items() if any(cells)}
     notes = [
         f"Errors are in {report.target.unit}, over {first.overall['frames']:,} frames in "
@@ -70,11 +77,12 @@ def results_table(report: Report) -> Table:
     ]
     if not any(bounds):
         notes.append(f"Intervals need at least {MIN_TRIALS} trials.")
-    if "Published" in columns:
-        notes.append(
-            f"Published: {published.source}, on its own {published.data} test set, not this one."
-        )
-    return Table(title, list(columns), list(zip(*columns.values(), strict=True)), notes)
+    source = ""
+    if published and "Published" in columns:
+        source = f"{published.source}, on its own {published.data} test set, not this one"
+        notes.append(f"Published: {source}.")
+    rows = list(zip(*columns.values(), strict=True))
+    return Table(title, list(columns), rows, [*notes, *report.cautions], source=source)
 
 
 def report_tables(report: Report) -> dict[str, Table]:
@@ -94,6 +102,7 @@ def report_tables(report: Report) -> dict[str, Table]:
         "times": _times_table(report),
         "phones": _error_table(report, "Phone", phones),
         "trials": _error_table(report, "Trial", trials),
+        "recordings": _key_table(report),
     }
     tables = {"results": results_table(report)} | {
         name: replace(table, title=_marked(table.title, report)) for name, table in details.items()
@@ -102,8 +111,11 @@ def report_tables(report: Report) -> dict[str, Table]:
 
 
 def save_table(table: Table, stem: Path, *, simulated: bool) -> None:
-    """Write `stem.csv` and `stem.tex`. CSV has no title, so a last column marks simulated data."""
+    """Write `stem.csv` and `stem.tex`. CSV has no title or notes, so last columns stand in."""
     header, rows = table.header, table.rows
+    if table.source:
+        quoted = header.index("Published")
+        header, rows = [*header, "Published in"], [[*r, r[quoted] and table.source] for r in rows]
     if simulated:
         header, rows = [*header, "Data"], [[*row, "simulated"] for row in rows]
     write_table(stem.with_name(f"{stem.name}.csv"), header, rows)
@@ -223,18 +235,24 @@ def _tract_table(report: Report) -> Table:
 
 
 def _times_table(report: Report) -> Table:
-    published = PUBLISHED[report.target.kind]
-    header, notes = ["Model", "Fit (s)", "Predict (s per s of audio)"], []
+    published = report.published
+    header = ["Model", "Fit (s)", "Predict (s per s of audio)"]
     rows = [
         [entry.name, _number(entry.fit_seconds, 1), _number(entry.predict_seconds, 4)]
         for entry in report.models
         if entry.fit_seconds is not None or entry.predict_seconds is not None
     ]
-    if any(row[0] in published.predict_seconds for row in rows):
-        header.append("Published")
-        rows = [[*row, _number(published.predict_seconds.get(row[0]), 3)] for row in rows]
-        notes.append(f"Published: on other hardware, features excluded; {published.source}.")
-    return Table("Computing time", header, rows, notes)
+    if not (published and any(row[0] in published.predict_seconds for row in rows)):
+        return Table("Computing time", header, rows)
+    rows = [[*row, _number(published.predict_seconds.get(row[0]), 3)] for row in rows]
+    source = f"{published.source}, on other hardware, features excluded"
+    notes = [f"Published: {source}."]
+    return Table("Computing time", [*header, "Published"], rows, notes, source=source)
+
+
+def _key_table(report: Report) -> Table:
+    rows = [[alias, name] for name, alias in report.aliases.items()]
+    return Table("The recordings' names", ["In report.html", "Recording"], rows, labels=2)
 
 
 def _error_table(report: Report, item: str, models: Mapping[str, Sequence[Measures]]) -> Table:

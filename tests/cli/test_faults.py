@@ -78,8 +78,20 @@ def test_a_full_disk_leaves_the_old_export(mri_run, speech, tmp_path, monkeypatc
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    (out := tmp_path / f"x.{suffix}").write_text("the old one")
+    prediction = mri_run.predict(mri_inv.Sound(speech.samples[:9000], 20_000))
+    out = prediction.save(tmp_path / f"x.{suffix}")
+    old = out.read_bytes()
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError, match="No space"):
-        mri_run.predict(mri_inv.Sound(speech.samples[:9000], 20_000)).save(out, overwrite=True)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["the old one"]
+    with pytest.raises(OSError, match="No space") as fault:
+        prediction.save(out, slow=2, overwrite=True)
+    assert fault.value.filename == str(out)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [old]
+
+
+def test_a_reader_that_has_gone_stops_nothing():
+    read, write = os.pipe()
+    os.close(read)
+    with start("cache", stdout=write, stderr=subprocess.PIPE) as command:
+        os.close(write)
+        assert command.communicate()[1] == b""
+    assert command.returncode == 0

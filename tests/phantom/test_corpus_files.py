@@ -8,6 +8,7 @@ from scipy.io import loadmat
 
 from mri_inv.core.errors import MriInvError, RunError, SettingsError
 from mri_inv.core.mview import write_mview
+from mri_inv.core.outputs import MARK
 from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.movie import read_movie
@@ -16,6 +17,7 @@ from mri_inv.corpus.tracks import read_tracks
 from mri_inv.phantom import simulate as module
 from mri_inv.phantom.simulate import simulate
 from mri_inv.phantom.take import simulate_take
+from tests.killing import leave_drafts
 
 STEM = "usctimit_mri_f1_001_005"
 
@@ -100,9 +102,9 @@ def test_an_unfinished_corpus_is_never_found(tmp_path, monkeypatch, take):
 
 
 def test_what_a_kill_left_is_cleared_by_the_next_call(tmp_path):
-    (tmp_path / ".unfinished-abc/mri").mkdir(parents=True)
+    leave_drafts(tmp_path)
     simulate(tmp_path, sentences=1)
-    assert sorted(each.name for each in tmp_path.iterdir()) == ["EMA", "MRI"]
+    assert sorted(each.name for each in tmp_path.iterdir()) == [MARK, "EMA", "MRI"]
 
 
 def test_an_mview_struct_has_a_name_that_matlab_accepts(tmp_path):

@@ -23,6 +23,18 @@ def test_each_key_is_computed_once_until_the_cache_is_cleared(tmp_path):
     assert cache.size() == 0
 
 
+def test_clearing_keeps_what_the_user_put_there_or_edited(tmp_path):
+    cache, (_, compute) = Cache(tmp_path), counter()
+    mine = [tmp_path / f"{'0' * 32}.npz", tmp_path / "mine.lock"]
+    for key in "ab":
+        cache.get((key,), compute)
+    mine.append(next(tmp_path.glob("*.npz")))
+    for path in mine:
+        path.write_text("mine")
+    cache.clear()
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(mine, "mine")
+
+
 @pytest.mark.parametrize(
     "damage", [lambda b: b[:500], lambda b: b"", lambda b: b[:4000] + b"\xff" + b[4001:]]
 )

@@ -8,6 +8,8 @@ from filelock import FileLock
 
 import mri_inv
 from mri_inv import MriInvError, fit, load_run, open_speaker
+from mri_inv.core.outputs import LOCK, MARK
+from mri_inv.core.progress import log
 from mri_inv.run import fit as fit_module
 
 
@@ -18,7 +20,7 @@ def speaker(corpus):
 
 @pytest.fixture
 def no_report(monkeypatch):
-    monkeypatch.setattr(fit_module.Evaluation, "write_report", lambda self, folder: None)
+    monkeypatch.setattr(fit_module.Evaluation, "draft_report", lambda self, folder: None)
 
 
 def weights(run):
@@ -29,7 +31,7 @@ def test_a_run_holds_its_record_and_beats_the_mean(mri_run):
     files = {path.name for path in mri_run.folder.iterdir()}
     assert files == {
         *("run.json", "model.safetensors", "metrics.json", "split.csv", "results.txt"),
-        *("report.html", "test.mp4", "figures", "tables"),
+        *("report.html", "test.mp4", "figures", "tables", MARK),
     }
     assert mri_run.target.crop == (16, 20, 40, 40)
     assert mri_run.metrics["test"]["explained"] > 0.05
@@ -85,7 +87,7 @@ def test_an_unfinished_run_is_resumed_only_as_it_was_begun(speaker, tmp_path, mo
         load_run(folder)
     with pytest.raises(MriInvError, match=r"differs in seed \(1, was 0\)"):
         fit(speaker, "mean", out=folder, seed=1)
-    with FileLock(folder / ".lock"), pytest.raises(MriInvError, match="another fit is writing"):
+    with FileLock(folder / LOCK), pytest.raises(MriInvError, match="another run is being written"):
         fit(speaker, "mean", out=folder)
     assert [fit(speaker, "mean").folder.name for _ in range(2)] == ["f1-mean", "f1-mean-2"]
 
@@ -98,6 +100,32 @@ def test_a_newer_or_damaged_run_is_refused_by_name(mri_run, tmp_path):
     (folder / "run.json").write_text('{"format_version": 99}')
     with pytest.raises(MriInvError, match="format version 99 is newer"):
         load_run(folder)
+
+
+@pytest.mark.parametrize("fault", ["zeroed", "swapped"])
+def test_weights_that_are_not_the_runs_own_are_refused(mri_run, ema_run, tmp_path, fault):
+    folder = shutil.copytree(mri_run.folder, tmp_path / "run")
+    other = weights(mri_run)[:-4000] + bytes(4000) if fault == "zeroed" else weights(ema_run)
+    (folder / "model.safetensors").write_bytes(other)
+    with pytest.raises(MriInvError, match=r"safetensors: .*another run; copy the run again"):
+        load_run(folder)
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_users_files_in_an_unfinished_run_outlive_it(speaker, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delattr(fit_module, "assess")
+        with pytest.raises(NameError):
+            fit(speaker, "gmm", settings={"dimensions": 4, "components": 2}, out=tmp_path)
+    (stages,) = tmp_path.glob("unfinished/stages/*")
+    mine = {tmp_path / "unfinished/notes.txt", stages / "mine.npz"}
+    for path in (*mine, tmp_path / "split.csv"):
+        path.write_text("mine")
+    with pytest.raises(MriInvError, match=r"split\.csv: it is not as mri-inv wrote it"):
+        fit(speaker, "gmm", out=tmp_path)
+    (tmp_path / "split.csv").unlink()
+    fit(speaker, "gmm", settings={"dimensions": 4, "components": 2}, out=tmp_path)
+    assert {path for path in (tmp_path / "unfinished").rglob("*") if path.is_file()} == mine
 
 
 @dataclass(frozen=True)
@@ -118,3 +146,24 @@ def test_a_users_own_model_plugs_in_and_is_never_imported_by_name(speaker, speec
     assert load_run(run.folder, model=model).model.estimator == Louder(3)
     with pytest.raises(MriInvError, match="no model 'louder'"):
         load_run(run.folder)
+
+
+@pytest.mark.parametrize("test_fraction", [0.2, 0])
+def test_a_model_no_better_than_the_mean_says_so_everywhere(
+    corpus, speech, tmp_path, monkeypatch, test_fraction
+):
+    model = mri_inv.Model("louder", mri_inv.LspWindow(), Louder(0))
+    speaker = open_speaker(corpus, "f1", kind="ema")
+    run = fit(speaker, model, settings={"test_fraction": test_fraction}, out=tmp_path)
+    warnings = []
+    monkeypatch.setattr(log, "warning", lambda text, *values: warnings.append(text % values))
+    load_run(tmp_path, model=model).predict(speech)
+    assert run.metrics["beats_mean"] is False
+    for text in (run.results, (tmp_path / "report.html").read_text("utf-8"), warnings[0]):
+        assert "louder does no better than the mean posture" in text
+
+
+def test_a_model_that_has_learnt_is_not_doubted(mri_run, ema_run, causal_run):
+    for run in (mri_run, ema_run, causal_run):
+        assert run.metrics["beats_mean"] is run.manifest.beats_mean is True
+        assert "no better" not in run.results

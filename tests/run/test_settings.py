@@ -1,6 +1,6 @@
 import pytest
 
-from mri_inv import Crop, DataSettings, MriInvError
+from mri_inv import Crop, DataSettings, Grid, MriInvError
 from mri_inv.run.catalogue import find_model
 from mri_inv.run.settings import changed, configure, describe_model, overrule, read_settings
 
@@ -39,6 +39,27 @@ def test_text_from_flags_takes_each_fields_type():
 def test_a_wrong_setting_names_the_cure(settings, message):
     with pytest.raises(MriInvError, match=message):
         configured(settings)
+
+
+def test_settings_made_in_python_take_the_command_lines_spellings(tmp_path):
+    (tmp_path / "split.csv").touch()
+    spelt = DataSettings(crop="1,2,3,4", test_fraction="0.2", split=str(tmp_path / "split.csv"))
+    assert spelt == DataSettings(Crop(1, 2, 3, 4), test_fraction=0.2, split=tmp_path / "split.csv")
+    assert DataSettings(crop=(1, 2, 3, 4)).crop.height == 4
+    grid = Grid("f1,m1", "gmm", {"width": "8,16"}, "0,1")
+    assert grid == Grid(("f1", "m1"), ("gmm",), {"width": ["8", "16"]}, (0, 1))
+    with pytest.raises(MriInvError, match="sync cannot be 'maybe'"):
+        DataSettings(sync="maybe")
+
+
+@pytest.mark.parametrize("name", ["sequence", "causal", "pretrained"])
+def test_a_landmark_file_is_not_taken_for_a_models_setting(name, tmp_path):
+    (file := tmp_path / "marks.csv").touch()
+    model = find_model(name, "mri")
+    assert configured({"landmarks": file}, model) == (DataSettings(landmarks=file), [model])
+    data, (other,) = configured(overrule({"kernel.landmarks": 77}, {"landmarks": file}), model)
+    assert data.landmarks == file
+    assert 77 in describe_model(other).values()
 
 
 def test_a_toml_file_from_windows_reads_like_a_clean_one_and_flags_overrule_it(tmp_path):

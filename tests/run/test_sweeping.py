@@ -1,3 +1,4 @@
+import csv
 import subprocess
 import sys
 import threading
@@ -45,6 +46,24 @@ def test_finished_cells_are_skipped_and_a_failed_one_stops_nothing(local, corpus
     assert len(again.failed) == 4
     assert "does not lie inside" in again.table()
     assert {p: p.stat().st_mtime_ns for p in result.folder.rglob("*.safetensors")} == saved
+
+
+def test_another_sweep_never_takes_the_first_ones_table(corpus, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first = Grid(("f1",), ("linear",), settings={"penalties": 1e12, "sync": "none"})
+    other = replace(first, seeds=(1,))
+    folders = [sweep(corpus, grid).folder for grid in (first, other, first)]
+    assert folders[0] == folders[2] != folders[1]
+    table = (folders[0] / "results.csv").read_text()
+    with pytest.raises(MriInvError, match="the table of another sweep is there"):
+        sweep(corpus, other, out=folders[0])
+    assert (folders[0] / "results.csv").read_text() == table
+    assert next(csv.DictReader(table.splitlines()))["Beats mean"] == "no"
+
+    (folders[0] / "stages").mkdir()
+    (folders[0] / "stages/notes.txt").write_text("mine")
+    assert "no better than the mean" in sweep(corpus, first).table()
+    assert (folders[0] / "stages/notes.txt").read_text() == "mine"
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_table(local, corpus, tmp_path):

@@ -11,17 +11,18 @@ import rich.table
 from matplotlib.text import Text
 
 from mri_inv.core.example import Trial
-from mri_inv.core.recording import Label, Problem
+from mri_inv.core.recording import Label, Problem, Speaker
 from mri_inv.core.target import CoilTarget, Crop, ImageTarget
 from mri_inv.evaluation.comparison import paired_differences
 from mri_inv.evaluation.metrics import score
+from mri_inv.evaluation.published import PUBLISHED, published_for
 from mri_inv.evaluation.tract import TractScores
 from mri_inv.viz import image_figures, line_figures
 from mri_inv.viz.encode import write_video
 from mri_inv.viz.figures import save_figure, sweep_figure
 from mri_inv.viz.report import Entry, HeadPicture, Report, write_report
 from mri_inv.viz.stretch import busiest_stretch
-from mri_inv.viz.tables import report_tables, results_table
+from mri_inv.viz.tables import report_tables, results_table, save_table
 from tests.browser import chromium, page  # noqa: F401
 
 AWKWARD = r"=<b>$\q_1$ & 50% ʃ語"
@@ -138,12 +139,36 @@ def test_simulated_data_is_marked_in_every_table_and_figure(folder, report):
     assert "simulated" not in results_table(real).title
 
 
-def test_published_figures_stand_beside_pixel_rmse_and_are_marked(report):
-    table = results_table(report)
+def test_published_figures_stand_beside_pixel_rmse_and_are_marked(report, tmp_path):
+    table = results_table(replace(report, published=PUBLISHED["mri"]))
     assert table.header[1:4] == ["Pixel RMSE", "95% CI", "Published"]
     assert [row[3] for row in table.rows] == ["", "17.74"]
     assert table.rows[1][1] == f"{report.entries[1].scores.error:.2f}"
     assert re.search("pauses included.*Li et al. 2015.*not this one", " ".join(table.notes))
+    save_table(table, tmp_path / "results", simulated=False)
+    sources = [row["Published in"][:14] for row in read_csv(tmp_path / "results.csv")]
+    assert sources == ["", "Li et al. 2015"]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "layout", "simulated", "quoted"),
+    [
+        ("F1", "mri", "usc-timit", False, True),
+        ("F1", "mri", "usc-timit", True, False),
+        ("F1", "ema", "usc-timit", False, False),
+        ("M1", "mri", "usc-timit", False, False),
+        ("f1", "mri", "folder", False, False),
+        ("s1", "ema", "mngu0", False, True),
+    ],
+)
+def test_a_paper_is_quoted_only_for_its_own_speaker(name, kind, layout, simulated, quoted):
+    speaker = Speaker(name, kind, layout, (), simulated=simulated)
+    assert published_for(speaker) == (PUBLISHED[kind] if quoted else None)
+
+
+def test_another_speakers_report_quotes_no_paper(folder):
+    for path in (folder / "report.html", *folder.glob("tables/*")):
+        assert "Published" not in path.read_text("utf-8")
 
 
 def test_columns_without_values_are_left_out():
@@ -155,7 +180,7 @@ def test_columns_without_values_are_left_out():
 @pytest.mark.parametrize("target", [IMAGE, COILS])
 def test_the_results_table_fits_a_terminal(target):
     entries = [entry(name, target, 15) for name in ("gmm", "pretrained")]
-    table = results_table(report_of(target, *entries))
+    table = results_table(report_of(target, *entries, published=PUBLISHED[target.kind]))
     shown = rich.table.Table(*table.header)
     for row in table.rows:
         shown.add_row(*row)
@@ -184,7 +209,9 @@ def test_the_stretch_drawn_is_one_of_real_unmasked_movement():
 
 
 def test_a_coil_report_has_channels_times_and_trajectories(tmp_path):
-    report = report_of(COILS, entry("mean", COILS, 0), entry("dnn", COILS, 2))
+    report = report_of(
+        COILS, entry("mean", COILS, 0), entry("dnn", COILS, 2), published=PUBLISHED["ema"]
+    )
     tables = report_tables(report)
     assert tables["channels"].header == ["Channel", "mean mm", "dnn mm", "dnn r"]
     assert [row[0] for row in tables["channels"].rows] == list(COILS.channels)

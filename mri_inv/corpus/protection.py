@@ -1,0 +1,107 @@
+"""Which places belong to a corpus, and so are never written to."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mri_inv.core.errors import InputError
+from mri_inv.core.outputs import Protected, kind_of, was_written
+from mri_inv.core.recording import Recording, Speaker
+from mri_inv.corpus.pairing import Candidate, find_candidates, kinds_of, pair
+from mri_inv.corpus.search import find_homes
+from mri_inv.corpus.sources import fold
+
+SIMULATION = "simulated corpus"
+EXPORT = "export"
+"""Kinds of output: the one is a corpus, and the other may look like a recording."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A folder that is searched for recordings.
+
+    All of it is protected, unless it is also a place of work: one that holds the current folder,
+    the home folder or the run in use. Then its speakers' own folders are.
+    """
+
+    root: Path
+    speaker: str = ""
+    """The one in use."""
+    run: Path | None = None
+
+    def around(self, path: Path) -> Path | None:
+        """The protected folder that `path` lies in, if any."""
+        if self._candidates and _within(path, self.root) and not self._is_worked_in(self.root):
+            return self.root
+        folders = (folder for each in self._candidates for folder in self._folders(each, path))
+        return next((folder for folder in folders if _within(path, folder)), None)
+
+    @cached_property
+    def _candidates(self) -> list[Candidate]:
+        with suppress(InputError, OSError):
+            if self.root.is_dir():
+                return [each for home in find_homes(self.root) for each in find_candidates(home)]
+        return []
+
+    def _folders(self, candidate: Candidate, path: Path) -> Iterator[Path]:
+        """A speaker's folders that may hold `path`. Loose files where one works are no speaker."""
+        home = Path(str(candidate.home.folder))
+        holders = {Path(str(each)).parent for each in candidate.home.files}
+        if not any(_within(path, each) for each in (home, *holders)) or _is_output(home):
+            return
+        recordings = [each for kind in kinds_of(candidate) for each in pair(candidate, kind)[0]]
+        in_use = fold(candidate.name) == fold(self.speaker)
+        if not self._is_worked_in(home):
+            if in_use or any(map(_is_recorded_speech, recordings)):
+                yield from (home, *holders)
+        elif in_use:
+            sources = (source for each in recordings for source in (each.movement, each.audio))
+            yield from {source.parent for source in sources if isinstance(source, Path)}
+
+    def _is_worked_in(self, folder: Path) -> bool:
+        return any(place and _within(place, folder) for place in (Path(), Path.home(), self.run))
+
+
+def protecting(*sources: Corpus | Speaker | Protected) -> Protected:
+    """Protect these corpora, the one in `MRI_INV_CORPUS`, and any that `simulate` wrote."""
+    corpora = [each for each in sources if isinstance(each, Corpus)]
+    corpora += [Corpus(s.corpus, s.name) for s in sources if isinstance(s, Speaker) and s.corpus]
+    others = [each for each in sources if callable(each)]
+    if named := os.environ.get("MRI_INV_CORPUS"):
+        corpora.append(Corpus(Path(named).expanduser()))
+
+    def around(path: Path) -> Path | None:
+        simulated = [Corpus(each) for each in _above(path) if kind_of(each) == SIMULATION]
+        tests = [*(each.around for each in corpora + simulated), *others]
+        return next(filter(None, (test(path) for test in tests)), None)
+
+    return around
+
+
+def _is_recorded_speech(recording: Recording) -> bool:
+    file = recording.movement
+    exported = isinstance(file, Path) and file.is_file() and was_written(file, EXPORT)
+    return recording.audio is not None and not exported
+
+
+def _is_output(folder: Path) -> bool:
+    """A report's videos are no recordings."""
+    return kind_of(folder) not in (None, SIMULATION) or kind_of(folder.parent) == "report"
+
+
+def _above(path: Path) -> set[Path]:
+    """The folders around `path`, both as it is spelt and where its links lead."""
+    real = Path(os.path.realpath(path))
+    return {*real.parents, *(() if ".." in path.parts else path.absolute().parents)}
+
+
+def _within(path: Path, folder: Path) -> bool:
+    """Whether `path` is or lies in `folder`, under any of its names."""
+    for each in (Path(os.path.realpath(path)), *_above(path)):
+        with suppress(OSError):
+            if each.samefile(folder):
+                return True
+    return False
