@@ -80,7 +80,7 @@ def landmarks(
     from mri_inv.core.outputs import OutputFile, keep_out
     from mri_inv.corpus.protection import protecting
     from mri_inv.landmarks import tool
-    from mri_inv.landmarks.file import default_path
+    from mri_inv.landmarks.file import default_path, read_points
     from mri_inv.run.check import heads
 
     speaker = source.speaker(name)
@@ -92,6 +92,7 @@ def landmarks(
         table.check()
     if import_csv or not export_csv:
         keep_out(file, protected, "give --file, or set MRI_INV_DATA to, a place outside it")
+    read_points(file, ())  # refuses what is no landmark file, before the recordings are read
     found = heads(speaker)
     if import_csv:
         tool.import_csv(import_csv, found, file)
