@@ -77,7 +77,7 @@ def landmarks(
         import_csv: Add the points of a CSV of recording,landmark,x,y, and exit.
         export_csv: Write the points to a new CSV, and exit.
     """
-    from mri_inv.core.outputs import OutputFile, keep_out
+    from mri_inv.core.outputs import OutputFile, check_data_folder, keep_out
     from mri_inv.corpus.protection import protecting
     from mri_inv.landmarks import tool
     from mri_inv.landmarks.file import default_path, read_points
@@ -92,15 +92,24 @@ def landmarks(
         table.check()
     if import_csv or not export_csv:
         keep_out(file, protected, "give --file, or set MRI_INV_DATA to, a place outside it")
+    if not (import_csv or export_csv):
+        check_data_folder(protected)  # where the port is noted
     read_points(file, ())  # refuses what is no landmark file, before the recordings are read
-    found = heads(speaker)
+    found, problems = heads(speaker)
     if import_csv:
         tool.import_csv(import_csv, found, file)
     if table:
         with table.writing() as draft:
-            tool.export_csv(draft, found, file)
+            tool.export_csv(draft, found, file, problems=problems)
     if not (import_csv or export_csv):
-        tool.serve_tool(speaker.name, found, file, port=page.port, open_browser=not page.no_browser)
+        tool.serve_tool(
+            speaker.name,
+            found,
+            file,
+            port=page.port,
+            open_browser=not page.no_browser,
+            problems=problems,
+        )
 
 
 def cache(*, clear: bool = False) -> None:

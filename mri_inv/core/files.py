@@ -18,11 +18,6 @@ from mri_inv.core.errors import MriInvError
 _HIDDEN = ".mri-inv-"
 
 
-def data_folder() -> Path:
-    """`MRI_INV_DATA`, or else the user's data folder."""
-    return Path(os.environ.get("MRI_INV_DATA") or platformdirs.user_data_dir("mri-inv"))
-
-
 def cache_folder() -> Path:
     """`MRI_INV_CACHE`, or else the user's cache folder."""
     return Path(os.environ.get("MRI_INV_CACHE") or platformdirs.user_cache_dir("mri-inv"))

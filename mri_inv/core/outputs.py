@@ -15,8 +15,9 @@ from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
+from mri_inv.core.data_folder import data_folder
 from mri_inv.core.errors import RunError
-from mri_inv.core.files import cache_folder, data_folder, drafts, remove_abandoned
+from mri_inv.core.files import cache_folder, drafts, remove_abandoned
 
 MARK = ".written-by-mri-inv"
 """Its first line is the kind of folder, and each other line a digest and a file's name."""
@@ -217,6 +218,10 @@ def keep_out(path: Path, protected: Protected, cure: str = "give a place outside
     """Raise if `path` lies in a corpus."""
     if corpus := protected(path):
         raise RunError(f"{path}: nothing is written among the recordings in {corpus}; {cure}")
+
+
+def check_data_folder(protected: Protected) -> None:
+    keep_out(data_folder(), protected, "set MRI_INV_DATA to a folder outside it")
 
 
 def _check_place(path: Path, folder: Path, protected: Protected) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.outputs import Protected, kind_of, was_written
+from mri_inv.core.progress import log
 from mri_inv.core.recording import Recording, Speaker
 from mri_inv.corpus.pairing import Candidate, find_candidates, kinds_of, pair
 from mri_inv.corpus.search import find_homes
@@ -41,10 +42,17 @@ class Corpus:
 
     @cached_property
     def _candidates(self) -> list[Candidate]:
-        with suppress(InputError, OSError):
-            if self.root.is_dir():
-                return [each for home in find_homes(self.root) for each in find_candidates(home)]
-        return []
+        def quiet(_: object) -> bool:
+            return False
+
+        log.addFilter(quiet)  # The search's notes are for someone who is choosing a speaker.
+        try:
+            homes = find_homes(self.root) if self.root.is_dir() else []
+            return [each for home in homes for each in find_candidates(home)]
+        except (InputError, OSError):
+            return []
+        finally:
+            log.removeFilter(quiet)
 
     def _folders(self, candidate: Candidate, path: Path) -> Iterator[Path]:
         """A speaker's folders that may hold `path`. Loose files where one works are no speaker."""

@@ -15,6 +15,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from threadpoolctl import threadpool_limits
 
 from mri_inv.core.errors import InputError
+from mri_inv.core.outputs import check_data_folder
 from mri_inv.live.clips import MAX_CLIP_BYTES, MAX_CLIP_SECONDS, clip_routes
 from mri_inv.live.pictures import Pictures, pictures_of
 from mri_inv.live.stream import Stream
@@ -27,6 +28,7 @@ _USUAL_RATE = 48_000
 
 def serve_live(run: Run, *, port: int = 0, open_browser: bool = True) -> None:
     """Serve the live page until Ctrl-C. A model that cannot stream is refused."""
+    check_data_folder(run.protected)  # where the port is noted
     # On so little sound, more threads only take the browser's cores.
     torch.set_num_threads(1)
     app = make_live(run)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mri_inv.core.outputs import OutputFile
 from mri_inv.core.progress import log
-from mri_inv.core.recording import Speaker
+from mri_inv.core.recording import Problem, Speaker
 from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
 from mri_inv.landmarks.align import register_heads
@@ -151,11 +151,13 @@ def page_file(speaker: Speaker, path: Path | None) -> OutputFile:
     return take(path) if path else first_free(default, take)
 
 
-def heads(speaker: Speaker) -> list[Head]:
-    """The mean images that landmarks are marked on."""
+def heads(speaker: Speaker) -> tuple[list[Head], list[Problem]]:
+    """The mean images that landmarks are marked on, and why any recording has none."""
     check_cache(protecting(speaker))
-    scans, _ = images.alike(scan_speaker(speaker, Cache())[0])
-    return [images.head_of(scan) for scan in images.in_grey_levels(scans, images.white_of(scans))]
+    scans, unread = scan_speaker(speaker, Cache())
+    scans, unlike = images.alike(scans)
+    grey = images.in_grey_levels(scans, images.white_of(scans))
+    return [images.head_of(scan) for scan in grey], [*unread, *unlike]
 
 
 def _facts(take: Take | None) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mri_inv.core.example import Example, mean_target
-from mri_inv.core.outputs import OutputFolder
+from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Problem, Speaker
 from mri_inv.core.target import ImageTarget
@@ -121,10 +121,11 @@ def fit_dataset(
     device: str,
     checkpoints: Path | None = None,
     report: bool = True,
+    protected: Protected | None = None,
 ) -> tuple[Run, Evaluation]:
     """Fit one run. Runs that share `checkpoints` train identical stages only once."""
-    plan = plan_of(dataset, model, seed)
-    with claim(out, plan, _run_folder, protecting(dataset.survey.speaker), _FILES) as folder:
+    plan, protected = plan_of(dataset, model, seed), protected or protecting(dataset.survey.speaker)
+    with claim(out, plan, _run_folder, protected, _FILES) as folder:
         with front_ends_on(device):
             train, valid = dataset.examples(model.front_end)
         speaker = _speaker_arrays(dataset, model, train)

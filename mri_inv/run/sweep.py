@@ -207,7 +207,14 @@ def _fit_cell(cell: Cell, context: _Context) -> Outcome:
         folder = cells / file_stem(cell.speaker, cell.model, *dict(cell.values).values(), key)
         device, stages = choose_device(context.device), context.checkpoints
         fit_dataset(
-            dataset, model, folder, seed=cell.seed, device=device, checkpoints=stages, report=False
+            dataset,
+            model,
+            folder,
+            seed=cell.seed,
+            device=device,
+            checkpoints=stages,
+            report=False,
+            protected=lambda path: None,  # `sweep` has checked, and a worker is elsewhere
         )
     run = load_run(folder, device="cpu")
     metrics, headline = run.metrics, HEADLINE[speaker.kind]

@@ -53,7 +53,7 @@ class Sweep:
         return as_text(replace(table, notes=[*table.notes, *causes]))
 
     def draft(self, folder: Path) -> None:
-        """Write the table and the plots among drafts. They name no file, so they can be sent."""
+        """Write the table and the plots among drafts. They leave out causes, which name files."""
         from mri_inv.viz.figures import save_figure, sweep_figure
 
         save_table(self._table(), folder / "results", simulated=self._simulated)

@@ -14,6 +14,7 @@ from matplotlib.text import Text
 from mri_inv import evaluate, load_run, open_speaker
 from mri_inv.cli import main
 from mri_inv.viz import report as report_module
+from mri_inv.viz.privacy import sendable
 from tests.browser import chromium, page  # noqa: F401
 
 SECRET = "Jane"
@@ -75,8 +76,6 @@ def test_the_figures_that_can_be_sent_draw_and_name_no_recording(folder):
 
 
 def test_text_in_a_models_settings_is_withheld(folder):
-    from mri_inv.viz.privacy import sendable
-
     settings = {"data": {"crop": "auto"}, "mine": {"encoders": [f"/{SECRET}"], "width": 3}}
     report = replace(evaluate(load_run(folder)).report, settings=settings)
     assert sendable(report, {}).settings == settings | {
