@@ -42,10 +42,10 @@ def read_audio(source: Source | str | PathLike[str]) -> Sound:
                 stamps.append((len(mono) // 4, round(block.time * rate)))
             mono += (block.samples[0] if len(weights) == 1 else weights @ block.samples).tobytes()
     shifts = _shifts(np.array(stamps), rate) if stamps else [(0, 0)]
-    samples = _shifted(source, np.frombuffer(mono, np.float32), rate, shifts) if mono else ()
+    samples = _shifted(source, np.frombuffer(mono, np.float32), rate, shifts)
     if not len(samples):
         raise InputError(f"{source}: it holds no samples; record or export it again")
-    sound = Sound(np.asarray(samples), rate, _repairs(source, weights, shifts, rate))
+    sound = Sound(samples, rate, _repairs(source, weights, shifts, rate))
     if not np.isfinite([sound.samples.min(), sound.samples.max()]).all():
         seconds = np.isfinite(sound.samples).argmin() / rate
         raise InputError(f"{source}: NaN or infinite samples at {seconds:.2f} s; set them to 0")
@@ -117,31 +117,31 @@ def _file_blocks(source: Source) -> Iterator[Block]:
     """Plain WAV and SPHERE are libsndfile's, as FFmpeg can take raw samples for MP3 or DTS."""
     import soundfile
 
-    head = first_bytes(source, 12)
-    unfinished = _is_unfinished_wav(source, head)
-    if (head.endswith(b"WAVE") or head.startswith(b"NIST")) and not unfinished:
+    head = first_bytes(source, 28)
+    unfinished = head[8:12] == b"WAVE" and _is_unfinished(source, head)
+    if (head[8:12] == b"WAVE" or head[:4] == b"NIST") and not unfinished:
         with on_disk(source) as path, path.open("rb") as raw:
             try:
                 file = soundfile.SoundFile(raw)
-            except soundfile.LibsndfileError:  # such as 64-bit integers
+            except soundfile.LibsndfileError:  # such as for 64-bit integers
                 file = None
             if file is not None and file.frames:
-                with file:
-                    _check_length(source, file.frames, file.samplerate)
-                    while len(block := file.read(_BLOCK, dtype="float32", always_2d=True)):
-                        yield Block(block.T, file.samplerate)
+                _check_length(source, file.frames, file.samplerate)
+                while len(block := file.read(_BLOCK, dtype="float32", always_2d=True)):
+                    yield Block(block.T, file.samplerate)
                 return
     yield from _track_blocks(source, unfinished)
 
 
-def _is_unfinished_wav(source: Source, head: bytes) -> bool:
+def _is_unfinished(wav: Source, head: bytes) -> bool:
     """Whether samples go on after the end that the header gives, as when a recorder is stopped."""
-    end = 8 + int.from_bytes(head[4:8], "little")
-    if (head[:4], head[8:]) != (b"RIFF", b"WAVE") or byte_count(source) < end + _TRAILING_BYTES:
+    size = head[20:28] if head[:4] in (b"RF64", b"BW64") else head[4:8]
+    end = 8 + int.from_bytes(size, "big" if head[:4] == b"RIFX" else "little")
+    if byte_count(wav) < end + _TRAILING_BYTES:
         return False
-    with source.open("rb") as file:
+    with wav.open("rb") as file:
         file.seek(end)
-        return file.read(4)[:3].upper() not in (b"ID3", b"LIS")  # tags that were added later
+        return not file.read(4).upper().startswith((b"ID3", b"LIST"))  # tags that were added later
 
 
 def _track_blocks(source: Source, to_the_end: bool) -> Iterator[Block]:

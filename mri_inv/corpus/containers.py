@@ -63,8 +63,7 @@ def _lost_at_cut(source: Source) -> int:
     with open_container(source) as moved, open_container(source, advanced_editlist="0") as true:
         first = next(moved.demux(picture_stream(moved)))
         same = next((e for e in true.demux(picture_stream(true)) if e.pos == first.pos), first)
-        lost = (same.pts or 0) - (first.pts or 0)
-        return lost if 0 < lost <= (first.duration or 0) else 0
+        return max((same.pts or 0) - (first.pts or 0), 0)
 
 
 def _is_mp4(container: av.container.InputContainer) -> bool:

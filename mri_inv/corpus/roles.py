@@ -4,7 +4,7 @@ from mri_inv.core.recording import Source
 from mri_inv.corpus.sources import byte_count, first_bytes, reading, suffix
 
 VIDEO: tuple[str, ...] = (".avi", ".mkv", ".mov", ".mp4", ".m4v", ".webm", ".mpg", ".mpeg", ".wmv")
-VIDEO += (".flv", ".ogv", ".mts", ".m2ts", ".3gp")
+VIDEO += (".flv", ".mts", ".m2ts", ".3gp")
 TIFF = (".tif", ".tiff")
 NIFTI = (".nii", ".nii.gz")
 STACK = (*TIFF, ".npy", ".h5", ".hdf5", ".mat", *NIFTI)

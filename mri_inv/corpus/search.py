@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,7 +34,7 @@ class Home:
     simulated: bool = False
     files: list[Source] = field(default_factory=list)
     series: list[Source] = field(default_factory=list)
-    """Folders of DICOM images."""
+    """Folders of DICOM images, and multi-frame files without a suffix."""
     pictures: list[Source] = field(default_factory=list)
     """Folders of numbered pictures, each with the name of one of the sound files."""
     unread: list[Source] = field(default_factory=list)
@@ -81,12 +82,14 @@ def find_homes(corpus: Path) -> list[Home]:
         )
     for each in numbered:
         _claim_pictures(homes, *each)
+    for home in homes:
+        _claim_unnamed_dicom(home)
     return homes
 
 
 def _claim_pictures(homes: list[Home], above: Home, folder: Source, files: list[Source]) -> None:
     """Numbered pictures are a recording only if they have a sound: they may be anything else."""
-    sounds = {_take_name(stem(each)) for each in above.files if suffix(each) in AUDIO}
+    sounds = _sounds(above)
     own = next((each for each in homes if each.folder == folder), None)
     if own and any(suffix(each) in (*AUDIO, *VIDEO) for each in own.files):
         return
@@ -99,6 +102,20 @@ def _claim_pictures(homes: list[Home], above: Home, folder: Source, files: list[
     elif own and sounds:
         above.unread.extend(each for each in own.unread if suffix(each) in PICTURES)
         own.unread[:] = [each for each in own.unread if suffix(each) not in PICTURES]
+
+
+def _claim_unnamed_dicom(home: Home) -> None:
+    """A multi-frame file without a suffix is a series in itself, if it has a sound's name."""
+    sounds = _sounds(home)
+    for file in [each for each in home.unread if _take_name(each.name) in sounds]:
+        with suppress(InputError):  # it is then reported as not read
+            if is_dicom(file):
+                home.unread.remove(file)
+                home.series.append(file)
+
+
+def _sounds(home: Home) -> set[str]:
+    return {_take_name(stem(each)) for each in home.files if suffix(each) in AUDIO}
 
 
 def _take_name(name: str) -> str:

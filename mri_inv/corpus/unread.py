@@ -17,7 +17,7 @@ _CURES = {
     for kinds, cure in {
         ".nrrd .nhdr .mha .mhd .mnc .mgz .par .rec .hdr .img": "convert to NIfTI or DICOM",
         ".mrd .cfl .7": "reconstruct the frames, and save them as NIfTI, HDF5 or NPY",
-        ".gif .ts .vob .mxf .dv .rm .y4m": "convert to MP4 or AVI with ffmpeg",
+        ".gif .ogv .ts .vob .mxf .dv .rm .y4m": "convert to MP4 or AVI with ffmpeg",
         ".npz .pkl .pt": "save the frames as one NPY array",
         ".wv .ape .ac3 .nsp .sd2 .pcm": "convert to WAV",
         ".eaf .exb .trs": "export the phones as a TextGrid",

@@ -31,19 +31,21 @@ def read_video(source: Source) -> Stack:
         repairs = () if width == codec.width else (resampled(aspect),)
         check_frame(source, height, max(width, codec.width))
         check_bytes(source, stream.frames * height * width)
-        converter, pixels, times = VideoReformatter(), bytearray(), []
+        converter, pixels, stamps = VideoReformatter(), bytearray(), []
         for frame in _decode(source, container, stream):
             if not pixels:
                 axes = _display_axes(frame)
             rgb = converter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
             pixels += rgb[..., 1].tobytes()
-            times.append(np.nan if frame.pts is None else frame.time)
+            # An AVI has only the times at which frames are decoded.
+            stamps.append(frame.dts if container.format.name == "avi" else frame.pts)
             check_bytes(source, len(pixels))
         if not pixels:
             raise InputError(f"{source}: it holds no frames; copy or export it again")
         stack = Stack(np.frombuffer(pixels, np.uint8).reshape(-1, height, width), repairs=repairs)
-        stamps = _without_lead_in(np.sort(times), unstated_priming(container))
-        return turned(_timed(source, stack, stamps, stream), axes)
+        times = _in_seconds(stamps, stream.time_base)
+        times = _without_lead_in(times, unstated_priming(container))
+        return turned(_timed(source, stack, times, stream), axes)
 
 
 def _decode(
@@ -68,6 +70,16 @@ def _display_axes(frame: av.VideoFrame) -> np.ndarray:
     if matrix is None:
         return np.eye(2)
     return np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[1::-1, 1::-1].astype(np.float64)
+
+
+def _in_seconds(stamps: list[int | None], time_base: Fraction | None) -> np.ndarray:
+    """The frames' times in order. The last few may come out of the decoder without one."""
+    times = np.sort(np.array(stamps, np.float64)) * float(time_base or 0)
+    known = np.count_nonzero(np.isfinite(times))
+    if known > 1 and None not in stamps[:known]:
+        step = np.median(np.diff(times[:known]))
+        times[known:] = times[known - 1] + step * np.arange(1, len(times) - known + 1)
+    return times
 
 
 def _without_lead_in(times: np.ndarray, priming: float) -> np.ndarray:

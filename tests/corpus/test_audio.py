@@ -99,6 +99,13 @@ def test_a_wav_is_whole_whatever_size_its_header_gives(tmp_path, dtype, claimed)
     np.testing.assert_allclose(read_audio(path).samples, SWEEP, atol=1e-4)
 
 
+def test_an_rf64_file_is_whole_without_its_sizes(tmp_path):
+    soundfile.write(tmp_path / "a.wav", SWEEP, 16000, format="RF64")
+    data = (tmp_path / "a.wav").read_bytes()
+    (tmp_path / "a.wav").write_bytes(data[:20] + bytes(24) + data[44:])
+    np.testing.assert_allclose(read_audio(tmp_path / "a.wav").samples, SWEEP, atol=1e-4)
+
+
 def test_tags_after_a_wav_are_not_sound(tmp_path):
     soundfile.write(tmp_path / "a.wav", SWEEP, 16000)
     with (tmp_path / "a.wav").open("ab") as file:

@@ -85,8 +85,12 @@ def test_a_series_is_found_and_read_in_order(series, scan):
     assert (movie.fps, movie.pixel_mm, movie.problems) == (25, 1.5, ())
 
 
-def test_a_multi_frame_file(tmp_path, scan):
-    movie = read(write_dicom(tmp_path / "a.dcm", scan, FrameTime=40))
+@pytest.mark.parametrize("name", ["IM_1.dcm", "IM_1"])
+def test_a_multi_frame_file_is_paired_with_its_sound(tmp_path, scan, name):
+    write_dicom(tmp_path / "anna" / name, scan, FrameTime=40)
+    (tmp_path / "anna/IM_1.wav").touch()
+    (recording,) = open_speaker(tmp_path, "anna").recordings
+    movie = read_movie(recording)
     np.testing.assert_array_equal(movie.frames, scan)
     assert (movie.fps, movie.frames.dtype) == (25, np.uint16)
 

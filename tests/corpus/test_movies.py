@@ -49,13 +49,24 @@ def test_lossy_video_keeps_its_range_order_and_rate(tmp_path, write_media, name,
     assert movie.fps == FPS
 
 
-@pytest.mark.parametrize("name", ["a.avi", "a.mp4", "a.mkv", "a.wmv"])
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [
+        ("a.avi", "mpeg4"),
+        ("a.avi", "libx264"),
+        ("a.mp4", "libx264"),
+        ("a.mkv", "mpeg4"),
+        ("a.wmv", "wmv2"),
+    ],
+)
 @pytest.mark.parametrize(("count", "lost"), [(565, 3), (200, 20), (200, 1)])
-def test_dropped_frames_keep_their_time_and_the_true_rate(tmp_path, write_media, name, count, lost):
-    missing = np.sort(np.random.default_rng(0).choice(np.arange(2, count - 1), lost, replace=False))
+def test_dropped_frames_keep_their_time_and_the_true_rate(
+    tmp_path, write_media, name, codec, count, lost
+):
+    missing = np.sort(np.random.default_rng(0).choice(np.arange(3, count - 3), lost, replace=False))
     kept = np.setdiff1d(np.arange(count), missing)
     frames = np.broadcast_to((kept % 8 * 30).astype("u1")[:, None, None], (len(kept), 16, 16))
-    video = ("wmv2" if name == "a.wmv" else "mpeg4", "yuv420p")
+    video = (codec, "yuv420p")
     movie = read(write_media(tmp_path / name, frames, video=video, ticks=kept.tolist()))
     assert (movie.fps, len(movie.frames), movie.missing) == (FPS, count, tuple(missing))
     np.testing.assert_allclose(movie.frames[kept], frames, atol=6)

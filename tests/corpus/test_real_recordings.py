@@ -21,6 +21,7 @@ def test_real_videos_are_as_long_as_their_sound(real_data, corpus, name, layout,
     speaker = open_speaker(real_data / corpus, name)
     movie = read_movie(speaker.recordings[0])
     assert (speaker.layout, movie.frames.shape, movie.fps) == (layout, shape, Fraction(fps))
+    assert (movie.missing, movie.problems, speaker.problems) == ((), (), ())
     assert np.median(movie.frames.max((1, 2))) > 100
     seconds = read_audio(speaker.recordings[0].audio).seconds
     assert seconds == pytest.approx(shape[0] / movie.fps, abs=0.15)
