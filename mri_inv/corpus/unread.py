@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
+from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Source
-from mri_inv.corpus.roles import AUDIO, LABELS
+from mri_inv.corpus.roles import AUDIO, LABELS, is_dicom
 from mri_inv.corpus.sources import PICTURES, suffix
 
 _KINDS_SHOWN = 6
 _FOLDER = (
-    "put each recording's numbered frames in a folder that lies beside its sound "
+    "put each recording's DICOM images or numbered frames in a folder that lies beside its sound "
     "and has the same name"
 )
 _CURES = {
@@ -34,8 +36,9 @@ def looks_like_data(source: Source) -> bool:
 
 
 def cure_for(source: Source) -> str:
-    if suffix(source) in PICTURES:
-        return _FOLDER
+    with suppress(InputError):
+        if suffix(source) in PICTURES or is_dicom(source):
+            return _FOLDER
     if suffix(source) in (*AUDIO, *LABELS):
         return "add the video or coil track of the same name"
     return _CURES.get(suffix(source), "docs/corpora.md lists the formats that are read")

@@ -95,6 +95,12 @@ def test_a_multi_frame_file_is_paired_with_its_sound(tmp_path, scan, name):
     assert (movie.fps, movie.frames.dtype) == (25, np.uint16)
 
 
+def test_a_series_without_a_name_of_its_own_gets_the_cure(series):
+    series.rename(series.with_name("dicom"))
+    with pytest.raises(InputError, match=r"IM0 and 11 more .* beside its sound"):
+        open_speaker(series.parent, "anna")
+
+
 @pytest.mark.parametrize("stranger", [{"SeriesInstanceUID": "1.2.4"}, {"ImageType": ["A", "P"]}])
 def test_a_stranger_in_a_series_is_refused(series, scan, stranger):
     write_dicom(series / "IM5", scan[0], **stranger)
