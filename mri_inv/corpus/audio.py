@@ -17,6 +17,7 @@ from mri_inv.corpus.sources import byte_count, first_bytes, on_disk, reading, st
 _BLOCK = 2**16
 _JITTER_SECONDS = 0.01
 _JITTER_BLOCKS = 7
+_RESTART_SECONDS = 0.5  # stamps that go back further start anew, as in files joined end to end
 _TRAILING_BYTES = 1024
 
 
@@ -57,7 +58,9 @@ def _shifts(stamps: np.ndarray, rate: int) -> list[tuple[int, int]]:
 
     `stamps` has a row for each block: its first sample as decoded, and as stamped.
     """
-    lags = np.pad(stamps[:, 1] - stamps[:, 0], _JITTER_BLOCKS // 2, "edge")
+    jumps = np.diff(stamps[:, 1] - stamps[:, 0], prepend=0)
+    jumps[1:][jumps[1:] < -_RESTART_SECONDS * rate] = 0
+    lags = np.pad(jumps.cumsum(), _JITTER_BLOCKS // 2, "edge")
     lags = np.median(np.lib.stride_tricks.sliding_window_view(lags, _JITTER_BLOCKS), axis=1)
     shifts = [(0, int(lags[0]))]
     for start, lag in zip(stamps[:, 0].tolist(), lags.tolist(), strict=True):

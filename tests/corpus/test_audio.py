@@ -166,6 +166,13 @@ def test_a_gap_in_a_sound_track_is_silence_in_its_place(tmp_path, flash_and_swee
     assert "jumps by +0.50 s at 0.5" in read_audio(path).problems[0].message
 
 
+def test_files_joined_end_to_end_follow_each_other(tmp_path, write_media):
+    sound = np.tile(SWEEP, 4)
+    part = write_media(tmp_path / "part.ts", sound=sound).read_bytes()
+    (tmp_path / "a.mts").write_bytes(part * 2)
+    assert read_audio(tmp_path / "a.mts").seconds == pytest.approx(4, abs=0.3)
+
+
 def test_digital_silence_is_sound(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.zeros((100, 2)), 16000)
     assert read_audio(tmp_path / "a.wav").samples.tolist() == [0] * 100
