@@ -11,6 +11,9 @@ import torch
 
 from mri_inv.core.errors import SettingsError, require_positive
 
+_MOST_ROUGH_MOMENTUM = 0.9
+"""bfloat16 drops changes of under 0.4%. Up to this momentum, a velocity changes by 10% or more."""
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -64,21 +67,23 @@ class Pace:
 class Parameters:
     """Weights and biases in one flat buffer, so that a step updates them all at once.
 
-    `masters` are the float32 values, and `working` the copies that products read.
+    `masters` are the float32 values, and `working` the copies that products read. Each step is
+    `velocity = momentum * velocity - rate * (gradient + weight_decay * weight)`.
     """
 
     def __init__(self, initial: Sequence[torch.Tensor], dtype: torch.dtype) -> None:
         self._master = torch.cat([tensor.flatten() for tensor in initial])
-        self._working = self._master.to(dtype)
-        self._velocity = torch.zeros_like(self._working)
-        self._widened = self._velocity.float()
+        self._velocity = torch.zeros_like(self._master)
+        # In float32, these two are the very same tensors, and copying to them costs nothing.
+        self._working, self._product = self._master.to(dtype), self._velocity.to(dtype)
 
         def views(flat: torch.Tensor) -> list[torch.Tensor]:
             parts = flat.split([tensor.numel() for tensor in initial])
             return [part.view(tensor.shape) for part, tensor in zip(parts, initial, strict=True)]
 
         self.masters, self.working = views(self._master), views(self._working)
-        self._velocities = views(self._velocity)
+        self._velocities, self._products = views(self._velocity), views(self._product)
+        self._widened = views(torch.empty_like(self._master))
 
     @property
     def tensors(self) -> dict[str, torch.Tensor]:
@@ -86,17 +91,25 @@ class Parameters:
         return {"master": self._master, "velocity": self._velocity}
 
     def refresh(self) -> None:
-        """Bring the working copies up to date with the masters."""
+        """Bring the copies up to date, after `tensors` were changed from outside."""
         self._working.copy_(self._master)
+        self._product.copy_(self._velocity)
 
     def push(
         self, index: int, left: torch.Tensor, right: torch.Tensor, scale: float, pace: Pace
     ) -> None:
         """Accelerate one weight matrix along `scale * left @ right`, a downhill direction."""
-        velocity = self._velocities[index]
-        velocity.addmm_(left, right, beta=pace.momentum, alpha=pace.rate * scale)
+        velocity, product = self._velocities[index], self._products[index]
+        delicate = pace.weight_decay or pace.momentum > _MOST_ROUGH_MOMENTUM
+        if delicate and product.dtype != velocity.dtype:
+            # Summed in bfloat16, decay and friction would be rounded away.
+            product.addmm_(left, right, beta=0, alpha=pace.rate * scale)
+            widened = self._widened[index].copy_(product)
+            torch.add(widened, velocity, alpha=pace.momentum, out=velocity)
+        else:
+            velocity.copy_(product.addmm_(left, right, beta=pace.momentum, alpha=pace.rate * scale))
         if pace.weight_decay:
-            velocity.sub_(self.working[index], alpha=pace.rate * pace.weight_decay)
+            velocity.sub_(self.masters[index], alpha=pace.rate * pace.weight_decay)
 
     def push_bias(self, index: int, rows: torch.Tensor, scale: float, pace: Pace) -> None:
         """Accelerate one bias along `scale` times the sum of `rows`."""
@@ -104,8 +117,7 @@ class Parameters:
 
     def step(self) -> None:
         """Move every parameter by its velocity."""
-        self._master.add_(self._widened.copy_(self._velocity))
-        self.refresh()
+        self._working.copy_(self._master.add_(self._velocity))
 
 
 def run_steps(step: Callable[[torch.Tensor], None], plan: torch.Tensor) -> None:
