@@ -26,9 +26,12 @@ def choose_device(name: str = "auto") -> str:
     if name == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        torch.zeros(1, device=name)
-    except (AssertionError, RuntimeError, ImportError) as error:
-        raise SettingsError(f"device {name!r} is not available here; try --device cpu") from error
+        # Mixtures and regressions are solved in float64, which Apple's GPUs do not have.
+        if torch.device(name).type == "mps":
+            raise SettingsError(f"device {name!r} cannot compute in float64; use --device cpu")
+        torch.zeros(1, dtype=torch.float64, device=name).item()
+    except (AssertionError, RuntimeError, ImportError, TypeError) as error:
+        raise SettingsError(f"device {name!r} is not available here; use --device cpu") from error
     return name
 
 

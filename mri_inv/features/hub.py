@@ -16,6 +16,7 @@ from mri_inv.features.hardware import product_dtype
 from mri_inv.features.mel import SAMPLE_RATE
 
 _FILES = ["config.json", "model*.safetensors", "model.safetensors.index.json"]
+_UNUSED_WEIGHTS = ("decoder.", "masked_spec_embed")
 _WINDOW = 400
 
 States = Callable[[torch.Tensor], list[torch.Tensor]]
@@ -30,34 +31,38 @@ class Encoder(NamedTuple):
 def locate(source: str, revision: str) -> tuple[Path, str]:
     """The folder that holds an encoder, downloaded if need be, and its revision."""
     _transformers()
-    from huggingface_hub import snapshot_download
-
-    if Path(source).is_dir():
-        digest = hashlib.sha256()
-        for path in sorted(path for each in _FILES for path in Path(source).glob(each)):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        if revision not in ("", digest.hexdigest()):
-            raise SettingsError(f"{source} is not the encoder that was fitted; restore it or refit")
-        return Path(source), digest.hexdigest()
-    try:
-        folder = Path(snapshot_download(source, revision=revision or None, allow_patterns=_FILES))
-    except (OSError, ValueError) as error:
+    local = Path(source).is_dir()
+    folder = Path(source) if local else _download(source, revision)
+    if not any(folder.glob("model*.safetensors")):
         raise SettingsError(
-            f"encoder {source} is not a folder and cannot be fetched from the Hugging Face hub; "
-            "check its name and the connection"
-        ) from error
-    return folder, folder.name
+            f"encoder {source} has no model.safetensors, and other weights are not read because "
+            "they can run code; choose a model that has one, such as openai/whisper-base, or give "
+            f"the FOLDER made by transformers.AutoModel.from_pretrained({source!r})"
+            ".save_pretrained(FOLDER)"
+        )
+    if not local:
+        return folder, folder.name
+    digest = hashlib.sha256()
+    for path in _files(folder):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    if revision not in ("", digest.hexdigest()):
+        raise SettingsError(f"{source} is not the encoder that was fitted; restore it or refit")
+    return folder, digest.hexdigest()
 
 
 @lru_cache(maxsize=4)
 def load_encoder(source: str, revision: str, depth: int, device: str) -> Encoder:
     """The encoder up to layer `depth`. Only weights are read: no code and no pickle."""
     transformers, (folder, _) = _transformers(), locate(source, revision)
+    # What damage raises depends on where it lies, and on the versions of three libraries.
     try:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        _cut(config, source, depth)
-        model = transformers.AutoModel.from_pretrained(
+    except Exception as error:
+        raise _damaged(source, folder, "config.json is missing or cannot be read") from error
+    _cut(config, source, depth)
+    try:
+        model, loaded = transformers.AutoModel.from_pretrained(
             folder,
             config=config,
             dtype=product_dtype(device),
@@ -65,13 +70,55 @@ def load_encoder(source: str, revision: str, depth: int, device: str) -> Encoder
             trust_remote_code=False,
             # Named here, because a config file could otherwise name a kernel to download.
             attn_implementation="eager" if config.model_type == "wavlm" else "sdpa",
-        ).to(device)
-    except (OSError, ValueError) as error:
+            output_loading_info=True,
+        )
+    except Exception as error:
+        raise _damaged(source, folder, "weights are damaged, or not this model's") from error
+    # Transformers would fill these with random numbers.
+    if any(not name.startswith(_UNUSED_WEIGHTS) for name in loaded["missing_keys"]):
+        raise _damaged(source, folder, "weights lack some of the layers in config.json")
+    model = model.encoder if config.model_type == "whisper" else model
+    used = (each for name, each in model.named_parameters() if not name.startswith(_UNUSED_WEIGHTS))
+    if not all(each.isfinite().all() for each in used):
+        raise _damaged(source, folder, "weights are damaged: some are not finite")
+    states = _whisper if config.model_type == "whisper" else _wav2vec2
+    return Encoder(states(model.to(device)), config.hidden_size)
+
+
+def _download(source: str, revision: str) -> Path:
+    from huggingface_hub import errors, snapshot_download
+
+    try:
+        return Path(snapshot_download(source, revision=revision or None, allow_patterns=_FILES))
+    except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
         raise SettingsError(
-            f"encoder {source} cannot be loaded; it needs config.json and model.safetensors"
+            f"encoder {source} is neither a folder nor a model that the Hugging Face hub lets you "
+            "read; check its name"
         ) from error
-    states = _whisper(model.encoder) if config.model_type == "whisper" else _wav2vec2(model)
-    return Encoder(states, config.hidden_size)
+    except errors.RevisionNotFoundError as error:
+        raise SettingsError(
+            f"encoder {source} has no revision {revision} on the Hugging Face hub; "
+            "fit again without `revisions`"
+        ) from error
+    except Exception as error:  # the hub passes on those of its HTTP and transfer libraries
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise SettingsError(
+            f"encoder {source} is not a folder, and its download from the Hugging Face hub failed "
+            f"({cause}); check its name, the connection and the free disk space, "
+            "and repeat the command"
+        ) from error
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for each in _FILES for path in folder.glob(each))
+
+
+def _damaged(source: str, folder: Path, fault: str) -> SettingsError:
+    cure = "copy the model's config.json and safetensors files into that folder again"
+    if folder != Path(source):
+        names = " ".join(sorted({"config.json", *(path.name for path in _files(folder))}))
+        cure = f"run `hf download {source} {names} --revision {folder.name} --force-download`"
+    return SettingsError(f"encoder {source}: its {fault}; {cure}")
 
 
 def _cut(config: Any, source: str, depth: int) -> None:

@@ -1,9 +1,14 @@
 """Each family is built here, tiny and with random weights, so nothing is downloaded."""
 
+import errno
+import shutil
 import sys
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
 import mri_inv
@@ -88,3 +93,88 @@ def test_mistakes_name_their_cure(folders, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(MriInvError, match=r'pip install "\.\[pretrained\]"'):
         SpeechEncoder(source).pinned()
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def rewrite(path, change):
+    weights = {name: each.clone() for name, each in safetensors.torch.load_file(path).items()}
+    safetensors.torch.save_file(change(weights), path)
+
+
+def without_layer_1(weights):
+    return {name: each for name, each in weights.items() if "layers.1." not in name}
+
+
+DAMAGE = {
+    "cut weights": ("model.safetensors", cut_short),
+    "empty weights": ("model.safetensors", lambda path: path.write_bytes(b"")),
+    "a web page": ("model.safetensors", lambda path: path.write_text("<html>Sign in</html>")),
+    "a lost layer": ("model.safetensors", lambda path: rewrite(path, without_layer_1)),
+    "other shapes": (
+        "model.safetensors",
+        lambda path: rewrite(path, lambda weights: {name: torch.ones(3) for name in weights}),
+    ),
+    "not finite": (
+        "model.safetensors",
+        lambda path: rewrite(path, lambda weights: {k: v / 0 for k, v in weights.items()}),
+    ),
+    "cut config": ("config.json", cut_short),
+    "no config": ("config.json", Path.unlink),
+}
+
+
+def refusal(source):
+    with pytest.raises(MriInvError) as caught:
+        SpeechEncoder((str(source),), layers=(2,)).pinned().features(noise(0.1), None)
+    (line,) = str(caught.value).splitlines()
+    assert str(source) in line
+    return line
+
+
+@pytest.mark.parametrize("family", ["whisper", "wav2vec2"])
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_folder_is_refused_in_one_line(folders, tmp_path, family, damage):
+    folder, (name, spoil) = shutil.copytree(folders[family], tmp_path / family), DAMAGE[damage]
+    spoil(folder / name)
+    assert "into that folder again" in refusal(folder)
+
+
+def test_a_damaged_download_names_the_command_that_replaces_it(folders, tmp_path):
+    folder = shutil.copytree(folders["whisper"], tmp_path / "0a1b")
+    cut_short(folder / "model.safetensors")
+    with mock.patch("huggingface_hub.snapshot_download", return_value=str(folder)):
+        line = refusal("some/model")
+    command = "hf download some/model config.json model.safetensors --revision 0a1b"
+    assert f"`{command} --force-download`" in line
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        Exception("peer closed connection\nwithout sending the whole body"),
+        RuntimeError("Data processing error"),
+        OSError(errno.ENOSPC, "No space left on device"),
+    ],
+)
+def test_a_broken_download_gives_its_cause_and_cure(error):
+    with mock.patch("huggingface_hub.snapshot_download", side_effect=error):
+        line = refusal("some/model")
+    assert str(error).splitlines()[0] in line
+    assert line.endswith("repeat the command")
+
+
+def test_a_model_without_safetensors_can_be_converted_as_its_refusal_says(folders, tmp_path):
+    folder = shutil.copytree(folders["wavlm"], tmp_path / "pickled")
+    weights = folder / "model.safetensors"
+    torch.save(safetensors.torch.load_file(weights), folder / "pytorch_model.bin")
+    weights.unlink()
+    assert f"from_pretrained({str(folder)!r}).save_pretrained(FOLDER)" in refusal(folder)
+    transformers.AutoModel.from_pretrained(folder).save_pretrained(tmp_path / "converted")
+    converted, original = (
+        SpeechEncoder((source,), layers=(2,)).features(noise(0.1), None).values
+        for source in (str(tmp_path / "converted"), folders["wavlm"])
+    )
+    np.testing.assert_array_equal(converted, original)
