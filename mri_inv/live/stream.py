@@ -20,8 +20,9 @@ from mri_inv.features.conditioning import (
     block_powers,
     speech_level,
 )
+from mri_inv.models.training import within
+from mri_inv.models.trajectories import FixedLagSmoother, Trajectories
 from mri_inv.run.run import Run
-from mri_inv.run.settings import changed
 
 _LONGEST_LOOK_AHEAD = 0.2
 _LEVEL_SECONDS = 120
@@ -37,20 +38,34 @@ class Frames(NamedTuple):
 
 
 def without_smoothing(run: Run) -> Run:
-    """`run` as it streams: trajectory smoothing needs the whole utterance."""
-    return replace(run, model=changed(run.model, {"estimator.smooth": False}))
+    """`run` with the coil positions that it predicts frame by frame, offline or in a stream."""
+    if not isinstance(estimator := run.model.estimator, Trajectories):
+        return run
+    return replace(run, model=replace(run.model, estimator=replace(estimator, smooth=False)))
+
+
+def _split_smoothing(run: Run) -> tuple[Run, FixedLagSmoother | None]:
+    """`run` up to its smoothing, which needs seconds of the future, and what stands in for that."""
+    estimator = run.model.estimator
+    if not (isinstance(estimator, Trajectories) and estimator.smooth):
+        return run, None
+    smoother = estimator.stream_smoother(within(run.arrays, "model"), float(run.target.fps))
+    return replace(run, model=replace(run.model, estimator=estimator.mapping)), smoother
 
 
 class Stream:
     """Predicts each frame as soon as the sound that it depends on has been pushed.
 
-    With `level` set to the RMS of the speech, the frames equal the offline ones whatever the
-    chunk sizes. Without, the level is estimated from the last two minutes.
+    With `level` set to the RMS of the speech, the frames do not depend on the chunk sizes. They
+    equal the offline ones, except that trajectory smoothing hears less of the future. Without
+    `level`, it is estimated from the last two minutes.
     """
 
     def __init__(self, run: Run, sample_rate: int, *, level: float | None = None) -> None:
-        self.run = without_smoothing(run)
-        front_end, estimator = self.run.model.front_end, self.run.model.estimator
+        self.run = run
+        self._mapping, self._smoother = _split_smoothing(run)
+        self._lag = self._smoother.lag if self._smoother else 0
+        front_end, estimator = run.model.front_end, self._mapping.model.estimator
         stages = (FILTER_REACH + _ROUNDING,) * 2, front_end.reach, estimator.reach
         reaches = np.array([reach or (math.inf, math.inf) for reach in stages])
         if (ahead := reaches[:, 1].sum()) > _LONGEST_LOOK_AHEAD:
@@ -61,7 +76,7 @@ class Stream:
         if not SAMPLE_RATES[0] <= sample_rate <= SAMPLE_RATES[1]:
             raise InputError(f"a stream cannot have {sample_rate} samples a second")
         self.sample_rate, self.level = sample_rate, level
-        self.look_ahead = float(ahead)
+        self.look_ahead = float(ahead + self._lag / run.target.fps)
         """The most seconds of sound after its own time that a frame waits for."""
         # Each row of features is made once. Sound is kept for a row, and rows for a frame.
         self._sound_past, self._sound_ahead = reaches[:2].sum(0)
@@ -72,7 +87,7 @@ class Stream:
         shared_rate = math.gcd(sample_rate, front_end.sample_rate, front_end.frame_rate or 0)
         self._step = sample_rate // shared_rate
         self._buffer = np.zeros(0, np.float32)
-        self._dropped = self._analysed = self._emitted = 0
+        self._dropped = self._analysed = self._mapped = self._emitted = 0
         self._unmeasured = self._buffer
         self._powers: deque[float] = deque(maxlen=round(_LEVEL_SECONDS / BLOCK_SECONDS))
         self._estimate = speech_level(np.zeros(0))
@@ -85,7 +100,8 @@ class Stream:
     @property
     def wanted(self) -> float:
         """Seconds of sound that the next frame still lacks. A shorter push gives no frame."""
-        return float(self._due(self.run.target.times(1, first=self._emitted))[0] - self.seconds)
+        last = self.run.target.times(1, first=self._emitted + self._lag)
+        return float(self._due(last)[0] - self.seconds)
 
     def push(self, samples: np.ndarray) -> Frames:
         """Add mono samples, with full scale at 1, and get the frames that they complete."""
@@ -95,12 +111,16 @@ class Stream:
         self._buffer = np.concatenate([self._buffer, samples])
         if self.level is None:
             self._measure(samples)
-        times = self._heard(self._emitted)
-        return self._emit(times[self._due(times) <= self.seconds], self.seconds - self._sound_ahead)
+        times = self._heard(self._mapped)
+        ready = times[self._due(times) <= self.seconds]
+        return self._emit(self._predict(ready, self.seconds - self._sound_ahead))
 
     def finish(self) -> Frames:
         """The last frames, once the sound has ended."""
-        return self._emit(self._heard(self._emitted), math.inf)
+        frames = self._predict(self._heard(self._mapped), math.inf)
+        if self._smoother:
+            frames = np.concatenate([frames, self._smoother.finish()])
+        return self._emit(frames)
 
     def _heard(self, first: int) -> np.ndarray:
         """Times of the frames, from number `first` on, that lie within the sound so far."""
@@ -125,17 +145,21 @@ class Stream:
             self._powers.extend(powers.tolist())
             self._estimate = speech_level(np.array(self._powers))
 
-    def _emit(self, times: np.ndarray, last_row: float) -> Frames:
-        """The frames at `times`, from the rows of features up to the time `last_row`."""
-        target = self.run.target
+    def _emit(self, frames: np.ndarray) -> Frames:
+        times = self.run.target.times(len(frames), first=self._emitted)
+        self._emitted += len(frames)
+        return Frames(times, frames.reshape(-1, *self.run.target.shape))
+
+    def _predict(self, times: np.ndarray, last_row: float) -> np.ndarray:
+        """The `(T, D)` frames that `times` complete, from features up to the time `last_row`."""
         if not len(times):
-            return Frames(times, np.zeros((0, *target.shape), np.float32))
+            return np.zeros((0, math.prod(self.run.target.shape)), np.float32)
         self._analyse(last_row + _ROUNDING / 2)
         assert self._rows is not None
         self._rows = self._rows.between(times[0] - self._rows_past - 2 / self._row_rate, math.inf)
-        frames = self.run.frames(self._rows, times)
-        self._emitted += len(times)
-        return Frames(times, frames.reshape(-1, *target.shape))
+        mapped = self._mapping.frames(self._rows, times)
+        self._mapped += len(times)
+        return self._smoother.push(mapped) if self._smoother else mapped
 
     def _analyse(self, last_row: float) -> None:
         """Add the rows of features up to the time `last_row`."""

@@ -1,5 +1,6 @@
 """Coil tracks with their deltas (Wu et al. 2014, section 4.2.2), and smooth tracks from those."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
@@ -18,6 +19,10 @@ WINDOWS = ((0.0, 1.0, 0.0), (-0.5, 0.0, 0.5), (1.0, -2.0, 1.0))
 
 _SMOOTHING_SECONDS = 2.5
 """A frame's pull on the track fades within tenths of a second, and is long gone by now."""
+
+_LAG_SECONDS = 0.016
+"""What a stream can wait for smoothing, and still show a frame within 100 ms of its sound."""
+_MEMORY_SECONDS = 1.0
 
 Inner = TypeVar("Inner", bound=Estimator)
 
@@ -56,6 +61,10 @@ class Trajectories(Generic[Inner]):
 
         return track
 
+    def stream_smoother(self, state: State, fps: float) -> "FixedLagSmoother":
+        """What makes a track of the predictions of `mapping` as they come."""
+        return FixedLagSmoother(state["error_variances"], fps)
+
 
 def most_likely_track(means: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """The `(T, C)` track whose positions and deltas best match `(T, 3C)` Gaussian means.
@@ -85,6 +94,57 @@ def most_likely_track(means: np.ndarray, variances: np.ndarray) -> np.ndarray:
         for weights, column in zip(precisions.T, right.T, strict=True)
     ]
     return np.stack(channels, axis=1, dtype=np.float32)
+
+
+class FixedLagSmoother:
+    """`most_likely_track` for a stream, as one filter.
+
+    Each frame comes `lag` frames late, as it lies on the most likely track of the last second.
+    """
+
+    def __init__(self, variances: np.ndarray, fps: float) -> None:
+        self.lag = int(_LAG_SECONDS * fps)
+        self._before = math.ceil(_MEMORY_SECONDS * fps)
+        self._variances = variances
+        self._weights = _frame_weights(variances, self._before, self.lag)
+        self._means = np.zeros((0, len(variances)))
+
+    def push(self, means: np.ndarray) -> np.ndarray:
+        """The `(T, C)` frames that one or more further rows of `(3C,)` means complete."""
+        if not len(self._means):
+            # Until the stream began, the coils stood still where they are first heard.
+            self._means = np.zeros((self._before, means.shape[1]))
+            self._means[:, : self._weights.shape[2]] = means[0, : self._weights.shape[2]]
+        rows = np.concatenate([self._means, means])
+        size = len(self._weights)
+        self._means = rows[1 - size :]
+        rows = rows.reshape(len(rows), len(WINDOWS), -1)
+        track = np.zeros((max(len(rows) - size + 1, 0), rows.shape[2]), np.float32)
+        for index in range(len(track)):
+            track[index] = np.einsum("twc,twc->c", rows[index : index + size], self._weights)
+        return track
+
+    def finish(self) -> np.ndarray:
+        """The frames that were still waiting when the means ended."""
+        if not len(self._means):
+            return np.zeros((0, self._weights.shape[2]), np.float32)
+        means, self._means = self._means, self._means[:0]
+        return most_likely_track(means, self._variances)[self._before :]
+
+
+def _frame_weights(variances: np.ndarray, before: int, after: int) -> np.ndarray:
+    """`(T, 3, C)`: how much each mean around a frame counts towards it in `most_likely_track`.
+
+    That is the frame's row of (W' P W)^-1 W' P. The inverse is symmetric, so its row is the track
+    that a lone position at the frame gives.
+    """
+    variances = variances.reshape(len(WINDOWS), -1)
+    impulse = np.zeros((before + 1 + after, *variances.shape))
+    impulse[before, 0] = variances[0]
+    row = most_likely_track(impulse, variances).astype(np.float64)
+    weights = np.stack([scipy.ndimage.correlate1d(row, each, axis=0) for each in WINDOWS], 1)
+    weights[[0, -1], 1:] = 0
+    return weights / variances
 
 
 def with_deltas(example: Example) -> Example:

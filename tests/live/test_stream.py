@@ -24,10 +24,34 @@ def test_any_chunks_give_the_offline_frames(request, speech, name, rate, largest
     sound = Sound(samples, rate)
     level = speech_level(block_powers(band_limit(sound, run.manifest.conditioning)))
     sizes = np.random.default_rng(0).integers(0, largest, len(samples) // largest * 2)
-    times, frames = streamed(Stream(run, rate, level=level), samples, sizes)
+    times, frames = streamed(Stream(without_smoothing(run), rate, level=level), samples, sizes)
     offline = without_smoothing(run).predict(sound)
     np.testing.assert_allclose(times, offline.times)
     np.testing.assert_allclose(frames, offline.frames, atol=0.01)
+
+
+def test_streamed_coils_are_smooth_and_near_the_offline_track_in_any_chunks(ema_run, speech):
+    level = speech_level(block_powers(band_limit(speech, ema_run.manifest.conditioning)))
+    sizes = np.random.default_rng(0).integers(0, 500, 100)
+    (times, track), (_, at_once) = (
+        streamed(Stream(ema_run, 20_000, level=level), speech.samples, each)
+        for each in (sizes, [0])
+    )
+    offline, rough = (run.predict(speech) for run in (ema_run, without_smoothing(ema_run)))
+    np.testing.assert_allclose(times, offline.times)
+    np.testing.assert_allclose(track, at_once, atol=0.01)
+    assert np.diff(track, 2, axis=0).std() < np.diff(rough.frames, 2, axis=0).std() / 3
+    assert (track - offline.frames).std() < (rough.frames - offline.frames).std()
+
+
+def test_a_smoothed_stream_says_how_long_it_waits(ema_run):
+    stream = Stream(ema_run, 16_000)
+    assert Stream(without_smoothing(ema_run), 16_000).look_ahead < stream.look_ahead < 0.06
+    for frame in range(5):
+        assert not len(stream.push(np.zeros(int(stream.wanted * 16_000) - 1)).times)
+        (time,) = stream.push(np.zeros(3)).times
+        assert time == pytest.approx(frame / ema_run.target.fps)
+        assert stream.seconds - time == pytest.approx(stream.look_ahead, abs=2e-4)
 
 
 def test_a_stream_finds_the_level_as_it_goes(mri_run, speech):
