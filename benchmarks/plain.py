@@ -65,17 +65,24 @@ def fit_rbm(data, hidden, schedule, name, gaussian):
 
 
 def fine_tune(network, x, y, valid_x, valid_y, tuning):
-    weights, biases = ([p for p in network.parameters() if p.ndim == n] for n in (2, 1))
-    groups = [{"params": weights, "weight_decay": tuning.weight_decay}, {"params": biases}]
-    optimiser = torch.optim.SGD(groups, lr=tuning.rate)
     with torch.no_grad():
         power = float(network[:-1](x[:: len(x) // 512 + 1]).square().sum(1).mean()) + 1
-    scale = min(tuning.loss_scale, y.shape[1] / (tuning.rate * power)) / 2
+    scale = tuning.loss_scale / 2 if tuning.loss_scale else y.shape[1]
+    output_share = min(y.shape[1] / (2 * scale * tuning.rate * power), 1)
+    optimiser = torch.optim.SGD(
+        {
+            "params": [each for each in layers.parameters() if each.ndim == ndim],
+            "weight_decay": decay,
+            "share": share,
+        }
+        for layers, share in ((network[:-1], 1), (network[-1], output_share))
+        for ndim, decay in ((2, tuning.weight_decay), (1, 0))
+    )
     best, lowest = network, float("inf")
     for epoch in range(tuning.epochs):
         pace = tuning.at(epoch)
         for group in optimiser.param_groups:
-            group.update(lr=pace.rate, momentum=pace.momentum)
+            group.update(lr=pace.rate * group["share"], momentum=pace.momentum)
         with seeded("fine-tuning", epoch):
             batches = tuning.batches(len(x))
         for rows in batches:

@@ -1,7 +1,7 @@
 """A feed-forward network of sigmoid layers under a linear one, and its fine-tuning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -18,14 +18,18 @@ _BLOCK = 2048
 class Tuning(Schedule):
     """The settings of fine-tuning."""
 
-    loss_scale: float = 500.0
-    """The loss is this times half the mean squared error of the scaled outputs."""
+    loss_scale: float | None = 500.0
+    """The loss is this times half the mean squared error of the scaled outputs.
+
+    With None, it is their summed squared error (Wu et al. 2014, Eq. 17).
+    """
     patience: int | None = None
     """Stop after this many epochs without a lower validation error."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_positive(self, "loss_scale")
+        if self.loss_scale is not None:
+            require_positive(self, "loss_scale")
 
 
 class Layer(NamedTuple):
@@ -58,8 +62,11 @@ class Backpropagation:
         self._activations = [self.inputs] + [like.new_zeros(batch, b.shape[1]) for _, b in layers]
         self._errors = [torch.zeros_like(each) for each in self._activations[1:-1]]
 
-    def step(self, pace: Pace, loss_scale: float) -> None:
-        """Learn from `inputs` and `targets`, with half the summed squared error as the loss."""
+    def step(self, pace: Pace, loss_scale: float, output_share: float = 1.0) -> None:
+        """Learn from `inputs` and `targets`, with half the summed squared error as the loss.
+
+        The output layer learns at `output_share` of the rate.
+        """
         activations = self._activations
         for index, (weight, bias) in enumerate(self.working):
             torch.addmm(bias, activations[index], weight, out=activations[index + 1])
@@ -67,9 +74,10 @@ class Backpropagation:
                 activations[index + 1].sigmoid_()
         error = activations[-1].sub_(self.targets)  # Eq. 18
         scale = -loss_scale / len(error)
+        paces = [pace] * len(self._errors) + [replace(pace, rate=pace.rate * output_share)]
         for index in reversed(range(len(self.working))):
-            self.parameters.push(2 * index, activations[index].T, error, scale, pace)
-            self.parameters.push_bias(2 * index + 1, error, scale, pace)
+            self.parameters.push(2 * index, activations[index].T, error, scale, paces[index])
+            self.parameters.push_bias(2 * index + 1, error, scale, paces[index])
             if index:
                 error = torch.mm(error, self.working[index].weight.T, out=self._errors[index - 1])
                 torch.ops.aten.sigmoid_backward(error, activations[index], grad_input=error)
@@ -91,10 +99,10 @@ def fine_tune(
     learner = Backpropagation(layers, batch, x.dtype)
     parameters = learner.parameters
     sample = slice(None, None, len(x) // 512 + 1)
-    # Sigmoids saturate, but the linear output layer diverges once its steps times its curvature
-    # reach 2. The power of its inputs bounds that curvature, so the scale is held below it.
-    power = float(forward(layers[:-1], x[sample]).float().sigmoid().square().sum(1).mean()) + 1
-    loss_scale = min(tuning.loss_scale / y.shape[1], 1 / (tuning.rate * power))
+    loss_scale = 2.0 if tuning.loss_scale is None else tuning.loss_scale / y.shape[1]
+    output_share = min(_stable_rate(layers, x[sample], loss_scale) / tuning.rate, 1)
+    if output_share < 1:
+        job.choices["output layer's rate"] = float(f"{tuning.rate * output_share:.2g}")
 
     def error(inputs: torch.Tensor, targets: torch.Tensor) -> float:
         residual = forward(learner.working, inputs).sub_(targets)
@@ -106,7 +114,7 @@ def fine_tune(
         def step(rows: torch.Tensor) -> None:
             torch.index_select(x, 0, rows, out=learner.inputs)
             torch.index_select(y, 0, rows, out=learner.targets)
-            learner.step(pace, loss_scale)
+            learner.step(pace, loss_scale, output_share)
 
         parameters.refresh()
         run_steps(step, tuning.batches(len(x)).to(x.device))
@@ -115,6 +123,16 @@ def fine_tune(
     recipe = (source, tuning)
     job.run(Stage("fine-tuning", recipe, parameters.tensors, epoch, tuning.epochs, tuning.patience))
     return _paired(parameters.masters)
+
+
+def _stable_rate(layers: Sequence[Layer], x: torch.Tensor, loss_scale: float) -> float:
+    """The highest rate that is safe for the output layer.
+
+    Sigmoids saturate, but a linear layer diverges once its rate times its curvature reaches 2.
+    The power of its inputs, with 1 for the bias, bounds that curvature.
+    """
+    power = float(forward(layers[:-1], x).float().sigmoid().square().sum(1).mean()) + 1
+    return 1 / (loss_scale * power)
 
 
 def _paired(tensors: Sequence[torch.Tensor]) -> list[Layer]:

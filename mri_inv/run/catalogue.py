@@ -40,7 +40,7 @@ ANN = DeepRegression(
         epochs=1000,
         batch=128,
         momentum=0.9,
-        loss_scale=2.0,
+        loss_scale=None,
         patience=15,
     ),
 )
@@ -63,7 +63,7 @@ DNN = DeepRegression(
         first_epochs=10,
         ramp=True,
         weight_decay=0.0002,
-        loss_scale=72.0,  # Eq. 17 on 36 outputs
+        loss_scale=None,
         patience=15,
     ),
 )
@@ -76,7 +76,12 @@ _PAPERS: dict[str, Estimator] = {
     "ann": ANN,
     "dnn": DNN,
 }
-_WU_GMM = GmmMapping(components=(32,))
+_FOR_KIND: dict[tuple[str, Kind], Estimator] = {
+    ("gmm", "ema"): GmmMapping(components=(32,)),
+    # Eq. 17 is a sum, which over thousands of pixels would be far too steep for Wu et al.'s rates.
+    ("ann", "mri"): replace(ANN, tuning=replace(ANN.tuning, loss_scale=2.0)),
+    ("dnn", "mri"): replace(DNN, tuning=replace(DNN.tuning, loss_scale=72.0)),
+}
 _TEMPORAL = {"sequence": "sequence", "causal": "causal_sequence", "pretrained": "pretrained"}
 
 DEFAULT_MODEL = "arch2"
@@ -95,10 +100,11 @@ def find_model(name: str, kind: Kind) -> Model:
         from mri_inv.models.temporal import presets
 
         return getattr(presets, _TEMPORAL[name])()
-    if name in _PAPERS and kind == "mri":
-        return Model(name, LI_FEATURES, _PAPERS[name])
     if name in _PAPERS:
-        return Model(name, WU_FEATURES, Trajectories(_WU_GMM if name == "gmm" else _PAPERS[name]))
+        estimator = _FOR_KIND.get((name, kind), _PAPERS[name])
+        if kind == "mri":
+            return Model(name, LI_FEATURES, estimator)
+        return Model(name, WU_FEATURES, Trajectories(estimator))
     plugins = entry_points(group=PLUGINS)
     if name in plugins.names:
         return replace(plugins[name].load()(kind), name=name)

@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 
 from mri_inv.core.example import Example, Features
-from mri_inv.core.target import Crop, ImageTarget
+from mri_inv.core.target import CoilTarget, Crop, ImageTarget
 from mri_inv.models import deep
 from mri_inv.models.gmm import GmmMapping
 from mri_inv.models.linear import Linear, Mean
 from mri_inv.models.training import Job
-from mri_inv.run.catalogue import ANN, ARCH1, ARCH2, DNN
+from mri_inv.run.catalogue import ARCH1, ARCH2, find_model
 from mri_inv.run.settings import changed
 
 TARGET = ImageTarget(Crop(0, 0, 4, 4), Fraction(25))
+ANN, DNN = (find_model(name, "mri").estimator for name in ("ann", "dnn"))
 QUICK = {"width": 32, "tuning.epochs": 30} | {
     f"rbm.{which}.{name}": value
     for which in ("input", "hidden", "top")
@@ -33,8 +34,8 @@ def example(seed, frames):
     return Example("a", Features(np.float32(features), times), np.uint8(pixels), times, mask)
 
 
-def explained(estimator):
-    state = estimator.fit([example(0, 1000)], [example(1, 200)], Job(TARGET))
+def explained(estimator, target=TARGET):
+    state = estimator.fit([example(0, 1000)], [example(1, 200)], Job(target))
     test = example(2, 300)
     predicted = estimator.predictor(state, "cpu")(test.features, test.times)[test.mask]
     actual = test.targets[test.mask]
@@ -53,6 +54,11 @@ def explained(estimator):
 )
 def test_a_planted_mapping_is_learnt_despite_still_pixels_and_masked_frames(estimator):
     assert explained(estimator) > 0.9
+
+
+def test_ann_is_stable_on_coils_at_the_papers_rate():
+    coils = CoilTarget(tuple(f"{coil}_{axis}" for coil in "ABCDEFGH" for axis in "xy"), TARGET.fps)
+    assert explained(find_model("ann", "ema").estimator.mapping, coils) > 0.9
 
 
 def test_the_mean_explains_nothing():

@@ -19,7 +19,7 @@ _WARM_UP = 0.1
 
 @dataclass(frozen=True)
 class Convolutions:
-    """A network's shape and schedule for a minute of audio. Both grow with more audio."""
+    """A network's shape and schedule."""
 
     width: int = 96
     dilations: tuple[int, ...] = (1, 2, 4, 8, 16)
@@ -27,6 +27,7 @@ class Convolutions:
     dropout: float = 0.1
     input_dropout: float = 0.0
     steps: int = 400
+    """For a minute of audio. They grow with the square root of its length, up to 40 minutes."""
     batch: int = 8
     """Windows of 2.56 s in each step."""
     rate: float = 4e-3
