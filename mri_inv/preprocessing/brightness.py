@@ -14,23 +14,62 @@ _LEAST_EXCESS = 0.15
 _SETTLED_EXCESS = 0.03
 _MOST_REBOUND = 0.15
 _SATURATED_SHARE = 0.012
+_OVEREXPOSED = 4.0
+_FEWEST_SCALED = 10
+_SETTLED_FOR_SECONDS = 1.0
+_LEAST_RESTART = 1.25
+_SHORTEST_RESTART_SECONDS = 0.25
 
 _MOST_GAIN = 4.0
 _LEAST_LIKENESS = 0.8
 _LEAST_CHANGE = 0.03
 
 
+def unsettled_frames(frames: np.ndarray, fps: Fraction, live: np.ndarray) -> np.ndarray:
+    """Which frames belong to a transient, at the start or wherever the scan starts again.
+
+    Only the `live` frames are judged: a blank or frozen one would interrupt the fading.
+    """
+    numbers = np.flatnonzero(live)
+    level = frames.mean((1, 2))[numbers]
+    shortest = max(seconds_to_frames(_SHORTEST_RESTART_SECONDS, fps), 2)
+    # Flicker leaps too, but falls back at once.
+    leaps = [
+        int(start)
+        for start in np.flatnonzero(level[1:] > _LEAST_RESTART * level[:-1]) + 1
+        if level[start : start + shortest].min() > level[start - 1]
+    ]
+    unsettled, end = np.zeros(len(frames), bool), len(numbers)
+    for start in reversed([0, *leaps]):
+        watched = numbers[start:end][: seconds_to_frames(_WATCHED_SECONDS, fps)]
+        count = settling_frames(frames[watched], fps)
+        if count and (start == 0 or count >= shortest):
+            unsettled[watched[0] if start else 0 : watched[count - 1] + 1] = True
+            end = start
+    return unsettled
+
+
 def settling_frames(frames: np.ndarray, fps: Fraction) -> int:
     """How many leading frames of a `(T, H, W)` movie belong to a start-up transient.
 
     Until the magnetisation reaches its steady state, all tissue starts bright and fades without
-    turning back. Speech and flicker raise the brightness as often as they lower it.
+    turning back. Speech and flicker raise the brightness as often as they lower it. A movie that
+    ends before the level has held for a second has not been seen to settle, and is all transient.
     """
     watched = frames[: seconds_to_frames(_WATCHED_SECONDS, fps)]
-    if len(watched) < 3 or _scaled_one_by_one(watched):
+    if len(watched) < 3:
         return 0
-    level = _tissue_level(watched)
-    late = min(seconds_to_frames(_SETTLED_AFTER_SECONDS, fps), int(0.95 * len(level)))
+    late = min(seconds_to_frames(_SETTLED_AFTER_SECONDS, fps), int(0.95 * len(watched)))
+    count = max(_fading_frames(watched, late), _overexposed_frames(watched, late))
+    cut_short = len(watched) - count < min(count, seconds_to_frames(_SETTLED_FOR_SECONDS, fps))
+    return len(watched) if cut_short else count
+
+
+def _fading_frames(frames: np.ndarray, late: int) -> int:
+    """How long tissue takes to fade to its level from frame `late` on, if it never turns back."""
+    if _scaled_one_by_one(frames):
+        return 0
+    level = _tissue_level(frames)
     settled = np.median(level[late:])
     if settled <= 0:
         return 0
@@ -39,6 +78,20 @@ def settling_frames(frames: np.ndarray, fps: Fraction) -> int:
     fading = excess[: count + 1]
     rebound = (fading - np.minimum.accumulate(fading)).max()
     return count if excess[0] >= _LEAST_EXCESS and rebound <= _MOST_REBOUND * excess[0] else 0
+
+
+def _overexposed_frames(frames: np.ndarray, late: int) -> int:
+    """How long much tissue outshines the peak that the frames from `late` on are all scaled to.
+
+    Such frames flicker too much for their fading to be followed.
+    """
+    if len(frames) - late < _FEWEST_SCALED or not _scaled_one_by_one(frames[late:]):
+        return 0
+    saturated = np.mean(frames >= 0.97 * np.median(frames[late:].max((1, 2))), axis=(1, 2))
+    usual = np.quantile(saturated[late:], 0.9)
+    if saturated[:3].min() <= max(_SATURATED_SHARE, _OVEREXPOSED * usual):
+        return 0
+    return int(np.argmax(saturated <= usual))
 
 
 def _scaled_one_by_one(frames: np.ndarray) -> bool:

@@ -23,7 +23,7 @@ def automatic_crop(mean: np.ndarray, deviation: np.ndarray, pixel_mm: float | No
     shape = np.array(mean.shape)
     side = max(round(SIDE_MM / pixel_mm if pixel_mm else _SIDE_SHARE * shape.min()), 1)
     size = np.minimum(side, shape)
-    weight = _motion(deviation) / _shading(mean, side) ** 2
+    weight = _motion(deviation) / shading(mean, side) ** 2
     centre = (shape - 1) / 2
     if weight.any():
         # Lips and pharynx need nearly the whole width; in height, a nodding nose must not count.
@@ -58,7 +58,7 @@ def _motion(deviation: np.ndarray) -> np.ndarray:
     return np.maximum(variance - floor, 0) * inside_rim(variance.shape)
 
 
-def _shading(mean: np.ndarray, side: int) -> np.ndarray:
+def shading(mean: np.ndarray, side: int) -> np.ndarray:
     """How bright tissue is near each pixel: the coil favours the lips over the throat."""
     tissue = ndimage.maximum_filter(mean.astype(np.float64), max(side // 6, 1))
     return np.maximum(ndimage.gaussian_filter(tissue, side / 12), 0.2 * tissue.max() + 1e-9)

@@ -14,7 +14,6 @@ from mri_inv.core.recording import Label, Part, Problem, Speaker
 from mri_inv.core.target import ImageTarget
 from mri_inv.core.time import frame_times
 from mri_inv.corpus.labels import read_labels
-from mri_inv.corpus.movie import read_movie
 from mri_inv.corpus.splits import Span, Split, Stretch, read_split, split_speaker, unbroken
 from mri_inv.features.augment import altered_features
 from mri_inv.features.conditioning import Conditioning, condition
@@ -181,9 +180,9 @@ def _seen_moments(dataset: Dataset, scan: Scan) -> tuple[np.ndarray, int] | None
         return None
     own = {"mean": scan.mean, "deviation": scan.deviation}
     if tested:
-        key = ("moments", take.digest, digest(seen.tobytes()))
+        key = ("moments", take.picture_digest, take.captions, digest(seen.tobytes()))
         own = dataset.survey.cache.get(
-            key, lambda: moments(read_movie(scan.recording).frames[seen])
+            key, lambda: moments(images.read_frames(scan.recording, take)[seen])
         )
     return images.repaired(take, **own), int(seen.sum())
 

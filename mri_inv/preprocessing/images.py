@@ -15,7 +15,10 @@ from mri_inv.landmarks.file import default_path
 from mri_inv.landmarks.head import Head
 from mri_inv.preprocessing.brightness import match_brightness
 from mri_inv.preprocessing.cache import Arrays, Cache
+from mri_inv.preprocessing.captions import erased
 from mri_inv.preprocessing.crop import automatic_crop
+from mri_inv.preprocessing.left_out import with_live_frames
+from mri_inv.preprocessing.orientation import upright
 from mri_inv.preprocessing.scan import Scan, usual
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.preprocessing.take import Matrix, Take
@@ -37,6 +40,20 @@ class Anchor:
     """The value in a scanner's stacks that is grey level 255."""
 
 
+def comparable(
+    scans: Sequence[Scan], reference: np.ndarray | None = None, target: ImageTarget | None = None
+) -> tuple[list[Scan], list[Problem]]:
+    """The scans that move, upright and at one size and rate: those of `reference` and `target`."""
+    kept, problems = with_live_frames(scans)
+    if kept:
+        kept, turned = upright(kept, reference)
+        problems += turned
+    if kept:
+        kept, odd = alike(kept, None if reference is None else reference.shape, target)
+        problems += odd
+    return kept, problems
+
+
 def alike(
     scans: Sequence[Scan], shape: tuple[int, ...] | None = None, target: ImageTarget | None = None
 ) -> tuple[list[Scan], list[Problem]]:
@@ -47,7 +64,10 @@ def alike(
     for scan in scans:
         if scan.mean.shape != shape:
             found, wanted = (" x ".join(map(str, each[::-1])) for each in (scan.mean.shape, shape))
-            message = f"frames of {found} pixels, where the speaker's are {wanted}"
+            message = (
+                f"frames of {found} pixels, where the speaker's are {wanted}, and no padding or "
+                f"resizing makes them alike; export the same view of the head at {wanted}"
+            )
         elif abs(scan.take.fps / fps - 1) > _SAME_RATE:
             message = (
                 f"{float(scan.take.fps):.2f} fps, where the speaker's rate is {float(fps):.2f}; "
@@ -74,7 +94,7 @@ def in_grey_levels(scans: Sequence[Scan], white: float | None) -> list[Scan]:
 
 def head_of(scan: Scan) -> Head:
     take = scan.take
-    return Head(take.name, take.digest, scan.mean * take.gain, scan.deviation * take.gain)
+    return Head(take.name, take.picture_digest, scan.mean * take.gain, scan.deviation * take.gain)
 
 
 def aligned(
@@ -125,7 +145,7 @@ def matched(
 
 def repaired(take: Take, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     """A recording's own mean and deviation images, aligned and in matched grey levels."""
-    images = warp(np.stack([mean, deviation]) * np.float32(take.gain), _matrix(take))
+    images = warp(np.stack([mean, deviation]) * np.float32(take.gain), take.matrix)
     images[0] += take.black
     return images.clip(0)
 
@@ -162,21 +182,17 @@ def choose_crop(
     return crop
 
 
-def frame_problems(take: Take) -> list[Problem]:
-    left_out = []
-    if take.settling_frames:
-        left_out.append(f"the start-up transient of {float(take.settling_frames / take.fps):.1f} s")
-    if blank := len(take.blank_frames):
-        left_out.append(f"{blank} blank frame{'s' * (blank > 1)}")
-    return [Problem(take.name, f"left out {what}", "repaired") for what in left_out]
+def read_frames(recording: Recording, take: Take) -> np.ndarray:
+    """A recording's whole frames, upright and without captions, as uint8 or float32."""
+    frames = read_movie(recording).frames
+    if frames.dtype != np.uint8:
+        frames = frames.astype(np.float32)
+    return take.framing.of(erased(frames, take.captions))
 
 
 def read_images(recording: Recording, take: Take, target: ImageTarget) -> Arrays:
     """A recording's repaired `values`, with their `times` and `mask`."""
-    frames = read_movie(recording).frames
-    if frames.dtype != np.uint8:
-        frames = frames.astype(np.float32)
-    frames = warp(frames, _matrix(take), target.crop)
+    frames = warp(read_frames(recording, take), take.matrix, target.crop)
     if (take.gain, take.black, frames.dtype) != (1, 0, np.uint8):
         levels = frames * np.float32(take.gain) + np.float32(take.black)
         frames = levels.round().clip(0, 255).astype(np.uint8)
@@ -198,10 +214,6 @@ def _registered(heads: Sequence[Head], cache: Cache) -> tuple[Head, Arrays]:
     found = cache.get(("registration", key), register)
     reference = next(head for head in heads if head.name == found["names"][0])
     return reference, dict(zip(found["names"].tolist(), found["motions"], strict=True))
-
-
-def _matrix(take: Take) -> np.ndarray:
-    return np.array(take.alignment) if take.alignment else np.eye(3)
 
 
 def _plain(matrix: np.ndarray) -> Matrix:

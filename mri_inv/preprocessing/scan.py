@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.progress import track
@@ -13,14 +14,15 @@ from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.movie import read_movie
 from mri_inv.corpus.sources import content_digest
 from mri_inv.features.conditioning import bandwidth, block_powers
-from mri_inv.preprocessing.brightness import settling_frames
+from mri_inv.preprocessing.bad_frames import frame_faults
 from mri_inv.preprocessing.cache import Arrays, Cache
+from mri_inv.preprocessing.captions import erased, find_captions
 from mri_inv.preprocessing.coil_faults import checked_tracks
-from mri_inv.preprocessing.take import Take, usable_frames
+from mri_inv.preprocessing.take import Caption, Take, runs_of
 
 _BLOCK = 1024
-_BLANK_SHARE = 0.25
 _LARGE_GAP_SECONDS = 0.5
+_CAPTIONS = TypeAdapter(tuple[Caption, ...])
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Scan:
     channels: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
     """What its reader found wrong."""
+    file_shape: tuple[int, ...] = ()
+    """The shape of a frame in the file, before any framing."""
 
 
 def scan_speaker(speaker: Speaker, cache: Cache) -> tuple[list[Scan], list[Problem]]:
@@ -90,6 +94,9 @@ def _scan_movement(recording: Recording, speaker: Speaker, cache: Cache) -> Scan
         Fraction(str(facts["fps"])),
         settling_frames=int(facts.get("settling", 0)),
         blank_frames=tuple(map(int, facts.get("blank", ()))),
+        unsettled=runs_of(facts.get("unsettled", np.zeros(0, bool))),
+        frozen=runs_of(facts.get("frozen", np.zeros(0, bool))),
+        captions=_CAPTIONS.validate_json(str(facts.get("captions", "[]"))),
     )
     return Scan(
         recording,
@@ -100,27 +107,40 @@ def _scan_movement(recording: Recording, speaker: Speaker, cache: Cache) -> Scan
         float(facts.get("white", 0)) or None,
         tuple(map(str, facts.get("channels", ()))),
         tuple(Problem(recording.name, *each) for each in facts["problems"].tolist()),
+        facts["mean"].shape,
     )
 
 
 def _movie_facts(recording: Recording) -> Arrays:
     movie = read_movie(recording)
-    frames = movie.frames
-    settling = min(settling_frames(frames, movie.fps), len(frames) - 1)
-    sample = frames[settling :: len(frames) // 200 + 1]
-    levels = frames.mean((1, 2))
-    blank = tuple(np.flatnonzero(levels < _BLANK_SHARE * np.median(levels[settling:])).tolist())
+    faults = frame_faults(movie)
+    if captions := find_captions(movie.frames, movie.fps, faults.usable):
+        # A counter runs on over a frozen picture, and a caption lights up a blank one.
+        movie = replace(movie, frames=erased(movie.frames, captions))
+        faults = frame_faults(movie)
+    frames = movie.frames[faults.usable] if faults.usable.any() else movie.frames
+    sample = frames[:: len(frames) // 200 + 1]
+    problems = [(each.message, each.outcome) for each in movie.problems]
+    if faults.converted.any():
+        message = (
+            f"{faults.converted.mean():.0%} of its frames repeat the one before, as after a change "
+            "of frame rate; they are kept, but the original would time movements better"
+        )
+        problems.append((message, "noted"))
+    settling = int(np.cumprod(faults.unsettled).sum())
     facts = {
-        "problems": [(each.message, each.outcome) for each in movie.problems],
-        "blank": blank,
-        "frames": len(frames),
+        "problems": problems,
+        "frames": len(movie.frames),
         "fps": str(movie.fps),
+        "blank": np.flatnonzero(faults.blank),
         "settling": settling,
+        "unsettled": faults.unsettled & (np.arange(len(movie.frames)) >= settling),
+        "frozen": faults.frozen,
+        "captions": _CAPTIONS.dump_json(captions).decode(),
         "pixel_mm": movie.pixel_mm or 0,
         "white": 0 if frames.dtype == np.uint8 else np.percentile(sample, 99.99),
     }
-    usable = usable_frames(len(frames), settling, blank)
-    return moments(frames[usable]) | {name: np.array(value) for name, value in facts.items()}
+    return moments(frames) | {name: np.array(value) for name, value in facts.items()}
 
 
 def _track_facts(recording: Recording) -> Arrays:

@@ -10,10 +10,12 @@ from mri_inv.corpus.audio import read_audio
 from mri_inv.preprocessing import coils, images, offsets
 from mri_inv.preprocessing.cache import Arrays, Cache
 from mri_inv.preprocessing.images import Anchor
+from mri_inv.preprocessing.left_out import clear_of_captions, frame_problems
+from mri_inv.preprocessing.orientation import reframed
 from mri_inv.preprocessing.scan import Scan, scan_speaker
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.preprocessing.sync_signals import summarise
-from mri_inv.preprocessing.take import Take
+from mri_inv.preprocessing.take import Take, runs_of
 
 
 @dataclass(frozen=True)
@@ -45,13 +47,14 @@ class Survey:
         """A recording's repaired `values`, their `times` on its own clock, and their `mask`."""
         take, target = scan.take, self.target
         repairs = (take.alignment, take.gain, take.black, scan.recording.sensors)
+        cleaning = (take.framing, take.captions, runs_of(take.usable()))
 
         def read() -> Arrays:
             if isinstance(target, CoilTarget):
                 return coils.read_coils(scan.recording, target)
             return images.read_images(scan.recording, take, target)
 
-        return self.cache.get(("targets", take.digest, take.fps, repairs, target), read)
+        return self.cache.get(("targets", take.digest, take.fps, repairs, cleaning, target), read)
 
 
 def survey(
@@ -63,7 +66,8 @@ def survey(
     known, new = [], []
     for scan in scans:
         if own := met.get((scan.take.digest, scan.take.audio_digest)):
-            known.append(replace(scan, take=replace(own, name=scan.take.name)))
+            framed = reframed(scan, own.framing) if speaker.kind == "mri" else scan
+            known.append(replace(framed, take=replace(own, name=scan.take.name)))
         else:
             new.append(scan)
     if precedent and not new:
@@ -96,24 +100,27 @@ def _survey_images(
 ) -> Survey:
     anchor = precedent.anchor if precedent else None
     target = precedent.target if precedent and isinstance(precedent.target, ImageTarget) else None
-    scans, problems = images.alike(scans, anchor.mean.shape if anchor else None, target)
-    _require_some(scans, problems)
+    scans, problems = images.comparable(scans, anchor.mean if anchor else None, target)
+    require_some(scans, problems)
     white = (anchor.white if anchor else None) or images.white_of(scans)
     scans = images.in_grey_levels(scans, white)
     reference = anchor.reference if anchor else None
     scans, reference, unaligned = images.aligned(scans, speaker, settings, cache, reference)
-    _require_some(scans, unaligned)
+    require_some(scans, unaligned)
     problems += unaligned
     if settings.brightness == "auto":
         scans, changed = images.matched(scans, anchor.mean if anchor else None)
         problems += changed
-    problems += [problem for scan in scans for problem in images.frame_problems(scan.take)]
+    problems += [problem for scan in scans for problem in frame_problems(scan.take)]
     pairs = [images.repaired(scan.take, scan.mean, scan.deviation) for scan in scans]
     mean, deviation = images.pooled(pairs, [scan.take.frames for scan in scans])
     if target is None:
         pixel_mm = speaker.pixel_mm or scans[0].pixel_mm
         crop = images.choose_crop(speaker, settings, mean, deviation, pixel_mm)
         target = ImageTarget(crop, scans[0].take.fps, pixel_mm)
+    scans, captioned = clear_of_captions(scans, target.crop)
+    require_some(scans, captioned)
+    problems += captioned
     anchor = anchor or Anchor(reference, mean, white)
     return Survey(speaker, target, tuple(scans), (), tuple(problems), anchor, cache)
 
@@ -130,7 +137,7 @@ def _survey_coils(
     else:
         target, problems = coils.coil_target(scans)
     scans, odd = coils.complete(scans, target)
-    _require_some(scans, odd)
+    require_some(scans, odd)
     found = Survey(speaker, target, tuple(scans), (), (), None, cache)
     gaps = [
         p for scan in scans for p in coils.dropouts(scan.take.name, found.targets(scan), target)
@@ -158,6 +165,7 @@ def _synchronised(found: Survey, settings: DataSettings) -> Survey:
     return replace(found, scans=tuple(replace(scans[name], take=takes[name]) for name in scans))
 
 
-def _require_some(scans: Sequence[Scan], problems: Sequence[Problem]) -> None:
+def require_some(scans: Sequence[Scan], problems: Sequence[Problem]) -> None:
     if not scans:
-        raise InputError(f"no recording can be used; {problems[0]}")
+        cause = next(problem for problem in problems if problem.outcome == "skipped")
+        raise InputError(f"no recording can be used; {cause}")

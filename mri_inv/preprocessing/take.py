@@ -1,11 +1,25 @@
 """What is known of one recording: what its files hold, and how it is to be repaired."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
 
+from mri_inv.core.target import Crop
+from mri_inv.preprocessing.cache import digest
+from mri_inv.preprocessing.framing import Framing
+
 Matrix = tuple[tuple[float, ...], ...]
+Runs = tuple[tuple[int, int], ...]
+"""Runs of frames, each from its first to one past its last."""
+
+
+@dataclass(frozen=True)
+class Caption:
+    """Writing that is burnt into a box of the file's own frames, and is erased."""
+
+    box: Crop
+    shown: Runs
 
 
 @dataclass(frozen=True)
@@ -24,6 +38,15 @@ class Take:
     """The start-up transient, which is left out."""
     blank_frames: tuple[int, ...] = ()
     """Frames that the scanner dropped, which are left out too."""
+    unsettled: Runs = ()
+    """Transients where the scan starts again."""
+    frozen: Runs = ()
+    """Frames that repeat the picture before them, or that the file lacks."""
+    captions: tuple[Caption, ...] = ()
+    hidden: Runs = ()
+    """Frames in which a caption hides tissue inside the crop."""
+    framing: Framing = field(default_factory=Framing)
+    """Landmarks, the alignment and the crop all refer to the frames in this framing."""
     landmarks: Matrix | None = None
     placed_by: str | None = None
     alignment: Matrix | None = None
@@ -42,11 +65,31 @@ class Take:
     def seconds(self) -> float:
         return float(self.frames / self.fps)
 
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.array(self.alignment) if self.alignment else np.eye(3)
+
+    @property
+    def picture_digest(self) -> str:
+        """What landmarks are kept under: marks made on frames in another framing do not fit."""
+        return self.digest if self.framing == Framing() else digest(self.digest, self.framing)
+
     def usable(self) -> np.ndarray:
         """Which frames count."""
-        return usable_frames(self.frames, self.settling_frames, self.blank_frames)
+        left_out = ((0, self.settling_frames), *self.unsettled, *self.frozen, *self.hidden)
+        usable = ~in_runs(left_out, self.frames)
+        usable[list(self.blank_frames)] = False
+        return usable
 
 
-def usable_frames(count: int, settling: int, blank: tuple[int, ...]) -> np.ndarray:
-    numbers = np.arange(count)
-    return (numbers >= settling) & ~np.isin(numbers, blank)
+def runs_of(flags: np.ndarray) -> Runs:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return tuple(zip(edges[::2], edges[1::2], strict=True))
+
+
+def in_runs(runs: Runs, count: int) -> np.ndarray:
+    """The flags that `runs_of` was given."""
+    flags = np.zeros(count, bool)
+    for start, stop in runs:
+        flags[start:stop] = True
+    return flags

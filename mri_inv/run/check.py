@@ -19,7 +19,7 @@ from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.crop import motion_share
 from mri_inv.preprocessing.scan import scan_speaker
 from mri_inv.preprocessing.settings import DataSettings
-from mri_inv.preprocessing.survey import Survey, survey
+from mri_inv.preprocessing.survey import Survey, require_some, survey
 from mri_inv.preprocessing.take import Take
 from mri_inv.run.folder import RUNS, check_cache, file_stem, first_free
 
@@ -155,7 +155,8 @@ def heads(speaker: Speaker) -> tuple[list[Head], list[Problem]]:
     """The mean images that landmarks are marked on, and why any recording has none."""
     check_cache(protecting(speaker))
     scans, unread = scan_speaker(speaker, Cache())
-    scans, unlike = images.alike(scans)
+    scans, unlike = images.comparable(scans)
+    require_some(scans, unlike)
     grey = images.in_grey_levels(scans, images.white_of(scans))
     return [images.head_of(scan) for scan in grey], [*unread, *unlike]
 

@@ -1,0 +1,33 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import soundfile
+
+from mri_inv import DataSettings, open_speaker
+from mri_inv.preprocessing.cache import Cache
+from mri_inv.preprocessing.survey import survey
+
+
+@pytest.fixture
+def speaker_of(tmp_path_factory, take):
+    """A speaker whose recordings are the given frames, by name, each with the phantom's sound."""
+
+    def speaker_of(**recordings):
+        folder = tmp_path_factory.mktemp("corpus") / "ann"
+        folder.mkdir()
+        for name, frames in recordings.items():
+            np.save(folder / f"{name}.npy", frames)
+            soundfile.write(folder / f"{name}.wav", take.sound.samples, take.sound.sample_rate)
+        return open_speaker(folder.parent, "ann", fps=Fraction(1159, 50))
+
+    return speaker_of
+
+
+@pytest.fixture
+def surveyed(speaker_of):
+    def surveyed(precedent=None, crop=None, **recordings):
+        settings = DataSettings(crop=crop, sync="none")
+        return survey(speaker_of(**recordings), settings, Cache(), precedent)
+
+    return surveyed

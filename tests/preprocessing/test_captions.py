@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from mri_inv import DataSettings, MriInvError
+from mri_inv.core.target import Crop
+from mri_inv.preprocessing.bad_frames import frame_faults
+from mri_inv.preprocessing.cache import Cache
+from mri_inv.preprocessing.captions import find_captions
+from mri_inv.preprocessing.dataset import prepare
+
+MARGINS = ((0, 0), (0, 16), (22, 0))
+
+
+def written(frames, text, place, *, shown=np.s_[:], grey=255, size=11):
+    """`text` may hold `{}` for the frame's number."""
+    frames, font = frames.copy(), ImageFont.load_default(size)
+    for number in np.arange(len(frames))[shown]:
+        image = Image.fromarray(frames[number])
+        ImageDraw.Draw(image).text(place, text.format(number), grey, font)
+        frames[number] = image
+    return frames
+
+
+def values(found, index=0):
+    return found.targets(found.scans[index])["values"].astype(float)
+
+
+@pytest.mark.parametrize(
+    "caption",
+    [
+        {"text": "Subject 12", "place": (2, 69)},
+        {"text": "pa ta ka", "place": (20, 67), "shown": np.s_[20:50], "grey": 90, "size": 14},
+        {"text": "{}", "place": (1, 20)},
+        {"text": "00:{:03}", "place": (12, 54), "size": 9},
+    ],
+)
+def test_writing_beside_the_head_is_erased_and_changes_nothing(surveyed, take, caption):
+    frames = np.pad(take.movie.frames, MARGINS)
+    clean, found = surveyed(a=frames), surveyed(a=written(frames, **caption))
+    assert not clean.problems
+    assert ["erased burnt-in writing" in problem.message for problem in found.problems] == [True]
+    assert found.target == clean.target
+    assert found.scans[0].take.usable().all()
+    assert np.abs(values(found) - values(clean)).max() < 40
+
+
+def test_a_marker_that_lights_up_in_the_margin_does_not_pull_the_crop(surveyed, take):
+    frames = np.pad(take.movie.frames, MARGINS)
+    clean = surveyed(a=frames)
+    frames[:45, 70:80, 6:20] = 255
+    assert surveyed(a=frames).target == clean.target
+
+
+def test_a_caption_pulls_neither_alignment_nor_brightness(surveyed, take):
+    frames = take.movie.frames
+    a, b = (written(each, "Take 12", (1, 56)) for each in (frames, np.roll(frames, 2, axis=2)))
+    moved = surveyed(a=a, b=b, c=frames).scans[1].take
+    assert moved.matrix[:2, 2] == pytest.approx([-2, 0], abs=0.1)
+    assert (moved.gain, moved.black) == (1, 0)
+
+
+def test_frames_are_masked_while_writing_hides_the_tract(surveyed, take):
+    found = surveyed(a=written(take.movie.frames, "hello", (20, 30), shown=np.s_[20:50], size=13))
+    mask = found.targets(found.scans[0])["mask"]
+    assert np.flatnonzero(~mask).tolist() == list(range(20, 50))
+    assert "0.86 to 2.16 s" in found.problems[0].message
+
+
+def test_writing_that_always_hides_the_tract_is_refused_with_a_cure_that_works(surveyed, take):
+    frames = written(take.movie.frames, "DEMO", (20, 34))
+    with pytest.raises(MriInvError, match=r"hides part of the head.*--crop"):
+        surveyed(a=frames)
+    assert surveyed(crop=Crop(10, 5, 40, 25), a=frames).scans[0].take.usable().all()
+
+
+def test_a_running_counter_does_not_hide_a_freeze(surveyed, take):
+    frames = np.pad(take.movie.frames, MARGINS)
+    frames[30:60] = frames[29]
+    assert surveyed(a=written(frames, "frame {}", (2, 69))).scans[0].take.frozen == ((30, 60),)
+
+
+def test_the_crop_that_is_fitted_ignores_a_caption_too(speaker_of, take):
+    frames = np.pad(take.movie.frames, MARGINS)
+    clean, captioned = (
+        prepare(speaker_of(a=each), DataSettings(sync="none"), Cache()).survey.target
+        for each in (frames, written(frames, "pa ta ka", (4, 66), shown=np.s_[:50], size=14))
+    )
+    assert captioned == clean
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frames: np.minimum(2.5 * frames, 255).astype(np.uint8),
+        lambda frames: frames.repeat(3, 1).repeat(3, 2),
+        lambda frames: np.rot90(frames, 1, (1, 2)),
+        lambda frames: np.pad(frames, MARGINS, constant_values=255),
+        lambda frames: np.random.default_rng(0).integers(0, 256, frames.shape, np.uint8),
+        np.zeros_like,
+    ],
+)
+def test_neither_anatomy_nor_noise_is_writing(take, change):
+    movie = type(take.movie)(change(take.movie.frames), take.movie.fps)
+    assert not find_captions(movie.frames, movie.fps, frame_faults(movie).usable)
