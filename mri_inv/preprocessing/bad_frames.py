@@ -18,7 +18,7 @@ _NO_STEP = 0.005
 _CLEAR_STEP = 0.045
 # As shares of the steps between live frames.
 _STILL_SHARE = 0.15
-_ABRUPT_SHARE = 0.3
+_ABRUPT_SHARE = 0.25
 
 _FREEZE_SECONDS = 0.4
 _NEIGHBOURS = 4
@@ -82,11 +82,19 @@ def _repeats(steps: np.ndarray, fps: Fraction) -> np.ndarray:
         around = steps[live[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS]]
         own, level = np.median(steps[start:stop]), np.median(around) if len(around) else np.inf
         if (stop - start) / fps >= _FREEZE_SECONDS:
-            ends = steps[[start - 1, min(stop, len(steps) - 1)]].max()
-            repeats[start:stop] = ends >= _ABRUPT_SHARE * typical or not len(around)
+            repeats[start:stop] = _abrupt(steps, start, stop, typical) or not len(around)
         elif own <= _STILL_SHARE * level:
             repeats[start:stop] = lossless or level * (stop - start) ** 0.5 >= _CLEAR_STEP
     return repeats
+
+
+def _abrupt(steps: np.ndarray, start: int, stop: int, typical: float) -> bool:
+    """Whether a still run begins or ends at a stroke. A speaker comes to rest by degrees."""
+    ends = [(start, start - 1), (stop - 1, min(stop, len(steps) - 1))]
+    return any(
+        steps[outside] > max(steps[inside] / _ABRUPT_SHARE, _ABRUPT_SHARE * typical)
+        for inside, outside in ends
+    )
 
 
 def _contrasts(frames: np.ndarray) -> np.ndarray:

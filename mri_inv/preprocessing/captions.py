@@ -9,7 +9,6 @@ from scipy import ndimage
 
 from mri_inv.core.target import Crop
 from mri_inv.core.time import seconds_to_frames
-from mri_inv.landmarks.head import Head, clear_of_strips
 from mri_inv.preprocessing.bad_frames import frame_steps
 from mri_inv.preprocessing.take import Caption, in_runs, runs_of
 from mri_inv.preprocessing.writing import (
@@ -32,6 +31,7 @@ _STEADILY = 0.3
 _LEAST_SWITCH = 0.15
 _AIR = 0.25
 _DARK = 0.1
+_FLICKER = 0.15
 
 
 def find_captions(frames: np.ndarray, fps: Fraction, usable: np.ndarray) -> tuple[Caption, ...]:
@@ -41,28 +41,26 @@ def find_captions(frames: np.ndarray, fps: Fraction, usable: np.ndarray) -> tupl
     if len(numbers) < length or min(frames.shape[1:]) < _SMALLEST_SIDE:
         return ()
     count = min(len(numbers) // length, _MOST_WINDOWS)
-    starts = np.linspace(0, len(numbers) - length, count).astype(int)
-    pictures = frames[numbers[starts]].astype(np.float32)
-    white = tissue_brightness(pictures.mean(0))
-    if white <= 0:
+    windows = numbers[
+        np.linspace(0, len(numbers) - length, count, dtype=int)[:, None] + range(length)
+    ]
+    sample = _sample(frames, usable).astype(np.float32)
+    if (white := tissue_brightness(sample.mean(0))) <= 0:
         return ()
-    pictures /= white
-    windows = (frames[numbers[start : start + length]].astype(np.float32) for start in starts)
-    steady = np.array([steady_pixels(window / white) for window in windows])
-    ink = np.array(list(map(find_writing, pictures, steady))) | _switched(pictures, steady)
+    clear, typical = _clear_of_flicker(sample.std(0) / white), np.median(sample, axis=0) / white
     sudden = _sudden_writing(frames, numbers, white)
-    ink = np.concatenate([ink, *(each[None] for each in sudden.values())])
-    ink &= clear_of_strips(Head("", "", pictures.mean(0), pictures.std(0)))
-    looked_at = np.array([*numbers[starts], *sudden])
-    captions, typical = [], np.median(pictures, axis=0)
+    ink = np.array([*_standing_writing(frames, windows, white), *sudden.values()]) & clear
+    looked_at = np.array([*windows[:, 0], *sudden])
+    captions = []
     for box in _boxes(ink.max(0)):
         seen = box.of(ink).max((1, 2))
-        box = _without_stray_tissue(box, ink[seen], typical)
+        came_or_went = seen[count:].any()
+        box = _without_stray_tissue(box, ink[seen], typical, ink[count:].max(0, initial=False))
         in_air = np.quantile(box.of(_filled(typical, [box])), 0.9) < _AIR
         shown = _shown(box.of(frames), looked_at[seen], numbers, in_air)
         # Anatomy passes for writing once in a while, but neither steadily nor all at once.
         steadily = seen.sum() >= max(_STEADILY * shown[looked_at].sum(), 2)
-        if in_air or steadily or (seen[count:].any() and not shown.all()):
+        if in_air or steadily or (came_or_went and not shown.all()):
             captions.append(Caption(box, runs_of(shown)))
     return tuple(captions)
 
@@ -82,6 +80,13 @@ def erased(frames: np.ndarray, captions: Sequence[Caption]) -> np.ndarray:
 def tissue_brightness(mean: np.ndarray) -> float:
     """About the brightest tissue of a mean image, whatever is written on it."""
     return 1.3 * float(np.quantile(without_strokes(mean), 0.995))
+
+
+def _standing_writing(frames: np.ndarray, windows: np.ndarray, white: float) -> np.ndarray:
+    """The writing in the first frame of each row of frame numbers."""
+    pictures = frames[windows[:, 0]].astype(np.float32) / white
+    steady = np.array([steady_pixels(frames[each].astype(np.float32) / white) for each in windows])
+    return np.array(list(map(find_writing, pictures, steady))) | _switched(pictures, steady)
 
 
 def _switched(pictures: np.ndarray, steady: np.ndarray) -> np.ndarray:
@@ -105,10 +110,19 @@ def _sudden_writing(frames: np.ndarray, usable: np.ndarray, white: float) -> dic
     return found
 
 
-def _without_stray_tissue(box: Crop, ink: np.ndarray, typical: np.ndarray) -> Crop:
+def _clear_of_flicker(deviation: np.ndarray) -> np.ndarray:
+    """A mask without the rows and columns that flicker from end to end, which is an artefact."""
+    columns, rows = (np.quantile(deviation, 0.1, axis) < _FLICKER for axis in (0, 1))
+    return np.outer(rows, columns)
+
+
+def _without_stray_tissue(
+    box: Crop, ink: np.ndarray, typical: np.ndarray, sure: np.ndarray
+) -> Crop:
     """The box without the tissue beside the writing that passed for part of it now and then."""
     share, kept = box.of(ink).mean(0), np.zeros(typical.shape, np.uint8)
     box.of(kept)[:] = share > np.where(box.of(typical) < _DARK, 0, _STEADILY * share.max())
+    box.of(kept)[box.of(sure)] = 1
     return Crop(*cv2.boundingRect(cv2.dilate(kept, stroke_kernel(kept))))
 
 
@@ -134,9 +148,13 @@ def _shown(region: np.ndarray, seen: np.ndarray, usable: np.ndarray, in_air: boo
     return shown | (len(gaps) > 2 and np.median(gaps) < _FEWEST_FRAMES)
 
 
-def _typical(frames: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+def _sample(frames: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     numbers = np.flatnonzero(chosen)
-    return np.median(frames[numbers[:: len(numbers) // _SAMPLED_FRAMES + 1]], axis=0)
+    return frames[numbers[:: len(numbers) // _SAMPLED_FRAMES + 1]]
+
+
+def _typical(frames: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    return np.median(_sample(frames, chosen), axis=0)
 
 
 def _filled(image: np.ndarray, boxes: Sequence[Crop]) -> np.ndarray:

@@ -24,6 +24,8 @@ _FEWEST_STROKES_DOWNWARDS = 5
 _STROKES_IN_A_SQUARE = 0.9
 _LEAST_SHARPNESS = 2.0
 """Second differences over first, in energy: 2 for a perfect step, and less for a blurred one."""
+_SHARPER = 2.5
+"""In enlarged frames it is enough to be this many times sharper than the picture."""
 _CLEAN_SHARE = 0.2
 _FEWEST_ROWS = 3
 _ROUGHER = 2.0
@@ -65,14 +67,15 @@ def find_writing(picture: np.ndarray, steady: np.ndarray) -> np.ndarray:
         ink = likely & _cores(contrast)
         for across, box, own in _lines(ink):
             flat, strength = across(picture), np.median(across(contrast)[box][own])
-            sharp = strength >= _STRONG_INK and _sharpness(flat[box]) >= _LEAST_SHARPNESS
+            least = min(_LEAST_SHARPNESS, _SHARPER * np.median(_sharpness(flat, axis=1)))
+            sharp = strength >= _STRONG_INK and _sharpness(flat[box]) >= least
             if sharp or _range_round(flat, box) <= _CLEAN_SHARE * strength:
                 across(found)[box] |= own
     return found
 
 
 def added_writing(without: np.ndarray, with_it: np.ndarray) -> np.ndarray:
-    """The pixels of writing, if that is nearly all by which two runs of frames differ for good."""
+    """Writing or a plain patch, if that is nearly all by which two runs of frames differ."""
     lighter, darker = with_it.min(0) - without.max(0), without.min(0) - with_it.max(0)
     ink, found = _cores(lighter), np.zeros(lighter.shape, bool)
     unrest = np.ptp(with_it, axis=0) / np.maximum(lighter, _LEAST_INK)
@@ -83,6 +86,8 @@ def added_writing(without: np.ndarray, with_it: np.ndarray) -> np.ndarray:
         ]
         if steady and roughness[1] >= _ROUGHER * roughness[0]:
             across(found)[box] |= own
+    if (solid := ndimage.binary_opening(ink, _NEIGHBOURS)).any():
+        found |= ndimage.binary_opening(solid & steady_pixels(with_it) & (unrest == 0), _NEIGHBOURS)
     return found & (found.sum() >= _MOST_OF_THE_CHANGE * np.sum(ink | _cores(darker)))
 
 
@@ -122,8 +127,9 @@ def _row_of_strokes(ink: np.ndarray, fewest: int) -> bool:
     return bool(height <= width and dense.sum() >= max(0.4 * height, _FEWEST_ROWS))
 
 
-def _sharpness(patch: np.ndarray) -> float:
-    return float(np.square(np.diff(patch, 2)).sum() / np.square(np.diff(patch)).sum())
+def _sharpness(patch: np.ndarray, axis: int | None = None) -> np.ndarray:
+    second, first = (np.square(np.diff(patch, order)).sum(axis) for order in (2, 1))
+    return np.where(first > 0, second / np.maximum(first, 1e-12), _LEAST_SHARPNESS)
 
 
 def _range_round(picture: np.ndarray, box: tuple[slice, ...]) -> float:

@@ -45,11 +45,18 @@ def test_writing_beside_the_head_is_erased_and_changes_nothing(surveyed, take, c
     assert np.abs(values(found) - values(clean)).max() < 40
 
 
-def test_a_marker_that_lights_up_in_the_margin_does_not_pull_the_crop(surveyed, take):
+@pytest.mark.parametrize("place", [np.s_[:45, 70:80, 6:20], np.s_[:45, 57:66, 24:44]])
+def test_a_patch_that_lights_up_in_margin_or_air_does_not_pull_the_crop(surveyed, take, place):
     frames = np.pad(take.movie.frames, MARGINS)
     clean = surveyed(a=frames)
-    frames[:45, 70:80, 6:20] = 255
+    frames[place] = 255
     assert surveyed(a=frames).target == clean.target
+
+
+def test_dark_writing_on_a_white_margin_is_erased(surveyed, take):
+    frames = np.pad(take.movie.frames, MARGINS, constant_values=255)
+    found = surveyed(a=written(frames, "take 12", (3, 69), shown=np.s_[:45], grey=0))
+    assert found.target == surveyed(a=frames).target
 
 
 def test_a_caption_pulls_neither_alignment_nor_brightness(surveyed, take):
