@@ -81,13 +81,9 @@ def _correlations(image: np.ndarray, sketch: np.ndarray, seen: np.ndarray) -> np
     area = total(everywhere, whole).clip(1)
     own, wanted = total(image, whole), total(everywhere, sketch)
     covariance = total(image, sketch) - own * wanted / area
-    variances = (
-        total(image**2, whole) - own**2 / area,
-        total(everywhere, sketch**2) - wanted**2 / area,
-    )
-    return (
-        covariance / np.sqrt(np.prod(np.maximum(variances, 1e-3), 0)) * (area / sketch.size) ** 0.1
-    )
+    own_variance = (total(image**2, whole) - own**2 / area).clip(1e-3)
+    wanted_variance = (total(everywhere, sketch**2) - wanted**2 / area).clip(1e-3)
+    return covariance / np.sqrt(own_variance * wanted_variance) * (area / sketch.size) ** 0.1
 
 
 def _motion(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
@@ -95,11 +91,8 @@ def _motion(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     clear = clear_of_strips(Head("", "", mean, deviation))
     variance = np.square(deviation, dtype=float)
     floor = 2 * np.quantile(variance[mean >= np.median(mean)], 0.25)
-    return (
-        np.sqrt(np.maximum(variance - floor, 0))
-        * clear
-        / shading(mean, min(mean.shape) * 3 // 5 + 1)
-    )
+    brightness = shading(mean, min(mean.shape) * 3 // 5 + 1)
+    return np.sqrt(np.maximum(variance - floor, 0)) * clear / brightness
 
 
 def _without_margins(mean: np.ndarray, deviation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -41,9 +41,8 @@ def find_captions(frames: np.ndarray, fps: Fraction, usable: np.ndarray) -> tupl
     if len(numbers) < length or min(frames.shape[1:]) < _SMALLEST_SIDE:
         return ()
     count = min(len(numbers) // length, _MOST_WINDOWS)
-    windows = numbers[
-        np.linspace(0, len(numbers) - length, count, dtype=int)[:, None] + range(length)
-    ]
+    starts = np.linspace(0, len(numbers) - length, count).astype(int)
+    windows = np.array([numbers[start : start + length] for start in starts])
     sample = _sample(frames, usable).astype(np.float32)
     if (white := tissue_brightness(sample.mean(0))) <= 0:
         return ()
@@ -60,7 +59,7 @@ def find_captions(frames: np.ndarray, fps: Fraction, usable: np.ndarray) -> tupl
         shown = _shown(box.of(frames), looked_at[seen], numbers, in_air)
         # Anatomy passes for writing once in a while, but neither steadily nor all at once.
         steadily = seen.sum() >= max(_STEADILY * shown[looked_at].sum(), 2)
-        if in_air or steadily or (came_or_went and not shown.all()):
+        if shown.any() and (in_air or steadily or (came_or_went and not shown.all())):
             captions.append(Caption(box, runs_of(shown)))
     return tuple(captions)
 

@@ -58,6 +58,7 @@ def find_writing(picture: np.ndarray, steady: np.ndarray) -> np.ndarray:
     light, dark = picture - ground, cv2.morphologyEx(picture, cv2.MORPH_BLACKHAT, kernel)
     steep = picture - cv2.erode(picture, _NEIGHBOURS) >= _STRONG_INK
     found = np.zeros(picture.shape, bool)
+    # Light on dark ground, light and steady, the lightest there is, and dark and steady.
     for contrast, likely in (
         (light, light >= _STANDING_OUT * cv2.dilate(ground, kernel)),
         (light, steady),
