@@ -32,7 +32,7 @@ def read_est(source: Source) -> Columns:
     if not all(header.get(key, "").isdigit() for key in ("NumFrames", "NumChannels")):
         raise InputError(f"{source}: its header lacks NumFrames or NumChannels; copy it again")
     count, channels = int(header["NumFrames"]), int(header["NumChannels"])
-    has_flag = header.get("BreaksPresent", "true") == "true"
+    has_flag = header.get("BreaksPresent", "false") != "false"
     width, body = 1 + has_flag + channels, data[end.end() :]
     if header.get("DataType") == "ascii":
         numbers = np.array(body.split(), np.float64)

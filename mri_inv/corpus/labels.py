@@ -1,94 +1,136 @@
-"""Phone labels: USC-TIMIT's `.trans`, Praat TextGrids, and the `.lab` of MOCHA and MNGU0."""
+"""Phone labels from any format, as one tier of phones in seconds."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
+from statistics import median
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Label, Source
-from mri_inv.corpus.limits import MAX_SECONDS, MAX_TEXT_BYTES, check_bytes, check_seconds
-from mri_inv.corpus.sources import byte_count, on_disk, read_text, reading, suffix
+from mri_inv.corpus.audio import read_audio
+from mri_inv.corpus.label_rows import read_ctm, read_rows
+from mri_inv.corpus.limits import check_seconds
+from mri_inv.corpus.sources import reading, suffix
+from mri_inv.corpus.textgrid import Tier, read_textgrid
 from mri_inv.corpus.trans import read_trans
 
-_PAUSES = {"", "sil", "sp", "spn", "pau", "#", "h#", "breath", "<p:>", "<sil>"}
+_ROWS = (".lab", ".phn", ".txt", ".csv", ".tsv")
+_PAUSES = {"", "sil", "sp", "spn", "pau", "epi", "#", "h#", "breath", "<p:>", "<sil>", "<eps>"}
 _PHONE_TIER = re.compile(r"phon|segment|^mau$", re.IGNORECASE)
 _WORD_TIER = re.compile(r"word|^ort", re.IGNORECASE)
-_HTK_TICKS_PER_SECOND = 10**7
+_OTHER_TIER = re.compile(r"word|^ort|^kan|syll|phrase|sentence|utterance", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d_\u02b0-\u02ff]{4}|\w\s+\w+\s+\w")  # IPA's modifiers are no letters
+_ALIGN = "align its phones, as with the Montreal Forced Aligner"
+_HTK_TICKS = 10**7
 
 
-def read_labels(source: Source) -> tuple[Label, ...]:
+def read_labels(source: Source, audio: Source | None = None) -> tuple[Label, ...]:
     """The phones in order of time. Rows that do not end after they start are dropped.
 
-    A pause has no phone or word, and belongs to a sentence only if it lies within one.
+    A pause has no phone or word, and belongs to a sentence only if it lies within one. Times in
+    samples or milliseconds can be read only with the `audio` that they count.
     """
-    readers = {".trans": read_trans, ".textgrid": _read_textgrid, ".lab": _read_lab}
-    if suffix(source) not in readers:
-        raise InputError(f"{source}: not a known kind of labels; use .trans, .TextGrid or .lab")
+    readers = {".textgrid": read_textgrid, ".ctm": read_ctm} | dict.fromkeys(_ROWS, read_rows)
+    if suffix(source) not in (".trans", *readers):
+        raise InputError(
+            f"{source}: not a known kind of labels; use .trans, .TextGrid, .ctm, {', '.join(_ROWS)}"
+        )
     with reading(source, "labels"):
-        rows = [each for each in readers[suffix(source)](source) if each.end > each.start]
+        if suffix(source) == ".trans":
+            rows = read_trans(source)
+        else:
+            tiers = readers[suffix(source)](source)
+            rows = _phones(source, tiers) if tiers or suffix(source) not in _ROWS else []
+    rows = sorted({each: None for each in rows if each.end > each.start}, key=lambda e: e.start)
+    if rows and suffix(source) in _ROWS:
+        ticks = _ticks_per_second(source, rows, audio)
+        rows = [replace(each, start=each.start / ticks, end=each.end / ticks) for each in rows]
     check_seconds(source, max((each.end for each in rows), default=0))
-    return tuple(_with_plain_pauses(sorted(rows, key=lambda each: each.start)))
+    return tuple(_with_plain_pauses(_without_overlaps(source, rows)))
+
+
+def _is_pause(label: Label) -> bool:
+    return label.phone.lower() in _PAUSES
+
+
+def _phones(source: Source, tiers: list[Tier]) -> list[Label]:
+    """The tier of phones, each with the word that it lies in."""
+    words = next((tier.intervals for tier in tiers if _WORD_TIER.search(tier.name)), [])
+    words = sorted(words, key=lambda word: word.start)
+    starts = [word.start for word in words]
+    labels = []
+    for label in _phone_tier(source, tiers).intervals:
+        middle = (label.start + label.end) / 2
+        at = bisect_right(starts, middle) - 1
+        word = words[at].phone if at >= 0 and middle < words[at].end else label.word
+        labels.append(replace(label, phone=label.phone.strip(), word=word.strip()))
+    return labels
+
+
+def _phone_tier(source: Source, tiers: list[Tier]) -> Tier:
+    names = ", ".join(repr(tier.name) for tier in tiers) or "none"
+    others = [tier for tier in tiers if not _OTHER_TIER.search(tier.name)]
+    if not others:
+        raise InputError(f"{source}: it has no phones, as its interval tiers are {names}; {_ALIGN}")
+    named = [tier for tier in others if _PHONE_TIER.search(tier.name)]
+    if len(named) > 1:
+        named = [tier for tier in named if tier.name.lower() in ("phone", "phones")]
+    if len(named) == 1:
+        return named[0]
+    if len(tiers) > 1:
+        raise InputError(f"{source}: its interval tiers are {names}; name one of them phones")
+    spoken = [e.phone for e in tiers[0].intervals if e.end > e.start and not _is_pause(e)]
+    words = [each for each in spoken if _WORD.search(each)]
+    if 4 * len(words) > len(spoken):
+        raise InputError(
+            f"{source}: it holds words such as {words[0][:40]!r}, not phones; {_ALIGN}, "
+            "or if they are phones, put them in a tier or column named phones"
+        )
+    return tiers[0]
+
+
+def _ticks_per_second(source: Source, rows: list[Label], audio: Source | None) -> int:
+    """The unit of time: seconds or HTK's 100 ns by the length of a phone, others by the sound."""
+    usual, end = median(each.end - each.start for each in rows), rows[-1].end
+    is_whole = all(each.end == round(each.end) for each in rows)
+    if usual <= (2 if is_whole else 10):
+        return 1
+    doubt = "without the sound, samples cannot be told from milliseconds"
+    if audio:
+        sound = read_audio(audio)
+        doubt = f"they fit the {sound.seconds:.2f} s of sound neither as samples nor as ms"
+        # A closing pause reaches the end of the sound, unless that has since been resampled.
+        least = 0.95 if _is_pause(rows[-1]) else 0.25
+        for ticks in (1, 1000, sound.sample_rate) if usual < 500 else (sound.sample_rate,):
+            if least * sound.seconds - 0.1 <= end / ticks <= sound.seconds + 0.1:
+                return ticks
+    if usual >= 0.01 * _HTK_TICKS:
+        return _HTK_TICKS
+    raise InputError(f"{source}: its times run to {end:.10g}, and {doubt}; write them in seconds")
+
+
+def _without_overlaps(source: Source, rows: list[Label]) -> list[Label]:
+    """Each label ends where the next starts, at the latest. More than slips is refused."""
+    pairs = list(pairwise(rows))
+    clashes = [(a, b) for a, b in pairs if min(a.end, b.end) - b.start > 0.025]
+    if 10 * len(clashes) > len(rows) and suffix(source) != ".trans":
+        first, second = clashes[0]
+        raise InputError(
+            f"{source}: {first.phone!r} and {second.phone!r} overlap at {second.start:g} s; "
+            "keep only the phones of one speaker in this recording"
+        )
+    cut = [replace(a, end=min(a.end, b.start)) for a, b in pairs if b.start > a.start]
+    return cut + rows[-1:]
 
 
 def _with_plain_pauses(labels: list[Label]) -> Iterable[Label]:
-    spoken = [place for place, each in enumerate(labels) if each.phone.lower() not in _PAUSES]
+    spoken = [place for place, each in enumerate(labels) if not _is_pause(each)]
     sentences = [None, *(labels[place].sentence for place in spoken), None]
     for place, label in enumerate(labels):
-        if label.phone.lower() in _PAUSES:
+        if _is_pause(label):
             at = bisect_right(spoken, place)
             before, after = sentences[at : at + 2]
             label = replace(label, phone="", word="", sentence=before if before == after else None)
         yield label
-
-
-def _read_textgrid(source: Source) -> list[Label]:
-    from praatio import textgrid
-
-    check_bytes(source, byte_count(source), MAX_TEXT_BYTES)
-    with on_disk(source) as path:
-        grid = textgrid.openTextgrid(
-            str(path),
-            includeEmptyIntervals=True,
-            reportingMode="silence",
-            duplicateNamesMode="rename",
-        )
-    tiers = [tier for tier in grid.tiers if isinstance(tier, textgrid.IntervalTier)]
-    phones = [tier for tier in tiers if _PHONE_TIER.search(tier.name)] or tiers
-    if len(phones) > 1:
-        phones = [tier for tier in phones if tier.name.lower() in ("phone", "phones")]
-    if len(phones) != 1:
-        names = ", ".join(repr(tier.name) for tier in tiers) or "none"
-        raise InputError(f"{source}: its interval tiers are {names}; name one of them phones")
-    words = next((tier.entries for tier in tiers if _WORD_TIER.search(tier.name)), ())
-    starts = [word.start for word in words]
-    labels = []
-    for start, end, phone in phones[0].entries:
-        middle = (start + end) / 2
-        at = bisect_right(starts, middle) - 1
-        word = words[at].label if at >= 0 and middle < words[at].end else ""
-        labels.append(Label(start, end, phone.strip(), word.strip()))
-    return labels
-
-
-def _read_lab(source: Source) -> list[Label]:
-    """Rows are `start end phone`, or `end colour phone` after a header that ends in `#`.
-
-    Aligners also keep a recording's bare text in a `.lab`; that gives no labels.
-    """
-    lines = [line.split() for line in read_text(source).splitlines()]
-    ends_only = ["#"] in lines
-    skipped = lines.index(["#"]) + 1 if ends_only else 0
-    labels: list[Label] = []
-    for number, cells in enumerate(lines[skipped:], start=skipped + 1):
-        if len(cells) > 2 and all(re.fullmatch(r"\d*\.?\d+(e-?\d+)?", cell) for cell in cells[:2]):
-            start, end = float(cells[0]), float(cells[1])
-            if ends_only:
-                start, end = labels[-1].end if labels else 0.0, start
-            labels.append(Label(start, end, cells[2]))
-        elif cells and labels:
-            raise InputError(f"{source}, line {number}: not two numbers and a phone; correct it")
-    if labels and labels[-1].end > MAX_SECONDS:
-        ticks = _HTK_TICKS_PER_SECOND
-        return [replace(each, start=each.start / ticks, end=each.end / ticks) for each in labels]
-    return labels

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -20,13 +21,17 @@ PLAIN_NUMBER = re.compile(r"[+-]?(?:\d{1,99}(?:[.,]\d*)?|[.,]\d+)(?:[eE](?:\+?0?
 
 _TITLE_ROWS = 50
 _MINUS = "\u2212"
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null"}
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-nan", "inf", "-inf", "--undefined--"}
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?\d{1,3}([., '\u2019\u00a0\u202f])\d{3}(\1\d{3})*(?!\1)[.,]\d+")
 _BRACKETED_UNIT = re.compile(r"(.+?)\s*[(\[](.+)[)\]]")
 
 Cells = list[str]
+Aliases = Mapping[str, Sequence[str]]
+"""For a column's name, the others that it goes by, best first."""
+
+SECONDS = {"s": 1.0, "sec": 1.0, "secs": 1.0, "seconds": 1.0, "ms": 0.001, "msec": 0.001}
 
 
 @dataclass(frozen=True)
@@ -107,18 +112,31 @@ class Row:
 
 
 def read_table(
-    source: Source, columns: Sequence[str], *, units: Mapping[str, float] | None = None
+    source: Source,
+    columns: Sequence[str],
+    *,
+    units: Mapping[str, float] | None = None,
+    aliases: Aliases | None = None,
+    repeats: bool = False,
 ) -> list[Row]:
     """The rows under the first line that holds all the headers in `columns`, without blank ones.
 
     With `units`, such as `{"s": 1, "ms": 0.001}`, a header may end in one, as in `time (ms)` or
     `time_ms`, or have it in the line below, and that column's numbers are multiplied by its factor.
+    With `repeats`, headers may come again, and are then named `x`, `x#2`, `x#3` and so on.
     """
-    text, units = read_text(source), units or {}
+    text, units, aliases = read_text(source), units or {}, aliases or {}
     with reading(source, "a table"):
-        delimiter, header_line, header = _find_header(source, text, columns, units)
+        missing, delimiter, header_line, header = _find_header(text, columns, units, aliases)
+        if missing:
+            raise InputError(
+                f"{source}: no column named {', '.join(sorted(missing))}; "
+                f"the header must hold {', '.join(columns)}"
+            )
         lines = [(n, cells) for n, cells in split_lines(text, delimiter) if n > header_line]
-    named = [_name_and_unit(cell, units) for cell in header]
+    named = _names_and_units(header, units, aliases)
+    if repeats:
+        named = _numbered(named)
     places = {name: place for place, (name, _) in enumerate(named) if name}
     if twice := [name for place, (name, _) in enumerate(named) if name and places[name] != place]:
         raise InputError(
@@ -136,6 +154,11 @@ def read_table(
                 f"put quotes round any value that holds {delimiter!r}"
             )
     return [Row(table, cells, line) for line, cells in lines if cells != header]
+
+
+def has_column(text: str, column: str, *, units: Mapping[str, float], aliases: Aliases) -> bool:
+    """Whether `read_table` would find a header with this column in it."""
+    return not _find_header(text, [column], units, aliases)[0]
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -156,26 +179,41 @@ def split_lines(text: str, delimiter: str) -> Iterator[tuple[int, Cells]]:
 
 
 def _find_header(
-    source: Source, text: str, columns: Sequence[str], units: Mapping[str, float]
-) -> tuple[str, int, Cells]:
-    """The delimiter, line number and cells of the header: the fullest line that can be one."""
+    text: str, columns: Sequence[str], units: Mapping[str, float], aliases: Aliases
+) -> tuple[set[str], str, int, Cells]:
+    """The line that is most like the header: what it lacks, its delimiter, number and cells."""
     wanted = {_key(column) for column in columns}
-    candidates = [
-        (wanted - {_name_and_unit(cell, units)[0] for cell in cells}, delimiter, line, cells)
+    candidates = (
+        (wanted - dict(_names_and_units(cells, units, aliases)).keys(), delimiter, line, cells)
         for delimiter in DELIMITERS
         for line, cells in islice(split_lines(text, delimiter), _TITLE_ROWS)
-    ]
-    missing = wanted
-    if candidates:
-        missing, delimiter, line, cells = min(
-            candidates, key=lambda each: (len(each[0]), -sum(map(bool, each[3])))
-        )
-        if not missing:
-            return delimiter, line, cells
-    raise InputError(
-        f"{source}: no column named {', '.join(sorted(missing))}; "
-        f"the header must hold {', '.join(columns)}"
     )
+    return min(
+        candidates,
+        key=lambda each: (len(each[0]), -sum(map(bool, each[3]))),
+        default=(wanted, ",", 0, []),
+    )
+
+
+def _names_and_units(
+    header: Cells, units: Mapping[str, float], aliases: Aliases
+) -> list[tuple[str, str]]:
+    named = [_name_and_unit(cell, units) for cell in header]
+    names = {name for name, _ in named}
+    ours = {
+        next((each for each in (name, *others) if each in names), name): name
+        for name, others in aliases.items()
+    }
+    return [(ours.get(name, name), unit) for name, unit in named]
+
+
+def _numbered(named: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    counts = Counter[str]()
+    numbered = []
+    for name, unit in named:
+        counts[name] += 1
+        numbered.append((f"{name}#{counts[name]}" if name and counts[name] > 1 else name, unit))
+    return numbered
 
 
 def _name_and_unit(header: str, units: Mapping[str, float]) -> tuple[str, str]:

@@ -1,7 +1,9 @@
 """EMA recordings as targets: one set of channels at one rate, with dropouts filled or masked."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -19,7 +21,11 @@ LONGEST_FILLED_GAP = 0.05
 _LEAST_PRESENCE = 0.8
 _ODD_RATE = 0.05
 _LEAST_JUMP_MM = 4.0
+_FARTHEST_JUMP_MM = 20.0
 _JUMP_DEVIATIONS = 2.5
+_STILL = 0.2
+_LEAST_MOVEMENT_MM = 0.65
+_MOST_MOVEMENT_MM = 20.0
 
 
 def coil_target(scans: Sequence[Scan]) -> tuple[CoilTarget, list[Problem]]:
@@ -38,11 +44,11 @@ def coil_target(scans: Sequence[Scan]) -> tuple[CoilTarget, list[Problem]]:
         if counts[name] and name not in channels
     ]
     fps = sorted(scan.take.fps for scan in scans)[len(scans) // 2]
-    return CoilTarget(tuple(channels), fps), problems
+    return CoilTarget(tuple(channels), fps), problems + _scale_problems(scans, channels)
 
 
 def complete(scans: Sequence[Scan], target: CoilTarget) -> tuple[list[Scan], list[Problem]]:
-    """The scans that have every channel of `target`, and what is odd about any of them."""
+    """The scans that have every channel of `target` in its place, and what is odd about any."""
     kept, problems = [], []
     for scan in scans:
         name, fps = scan.take.name, scan.take.fps
@@ -53,7 +59,9 @@ def complete(scans: Sequence[Scan], target: CoilTarget) -> tuple[list[Scan], lis
             message = f"resampled from {float(fps):g} Hz to the speaker's {float(target.fps):g} Hz"
             problems.append(Problem(name, message, "repaired"))
         kept.append(scan)
-    return kept, problems + _jumps(kept, target)
+    odd = _unlike_the_rest(kept, target)
+    skipped = {problem.recording for problem in odd if problem.outcome == "skipped"}
+    return [scan for scan in kept if scan.take.name not in skipped], problems + odd
 
 
 def read_coils(recording: Recording, target: CoilTarget) -> Arrays:
@@ -104,19 +112,81 @@ def _seen(scan: Scan) -> dict[str, int]:
     return {name: i for i, name in enumerate(scan.channels) if np.isfinite(scan.mean[i])}
 
 
-def _jumps(scans: Sequence[Scan], target: CoilTarget) -> list[Problem]:
-    """Coils whose mean position in a file is further from the usual than speech would put it."""
+def _table(scans: Sequence[Scan], channels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The `(scans, channels)` means and deviations, with NaN where a channel is absent."""
+    table = np.full((2, len(scans), len(channels)), np.nan)
+    for row, scan in enumerate(scans):
+        for name, column in _seen(scan).items():
+            if name in channels:
+                table[:, row, channels.index(name)] = scan.mean[column], scan.deviation[column]
+    return table[0], table[1]
+
+
+def _scale_problems(scans: Sequence[Scan], channels: Sequence[str]) -> list[Problem]:
+    """Where the coils' places could not give the unit, their movement can still belie mm."""
+    means, deviations = _table(scans, channels)
+    moves, name = np.nanmedian(deviations, 0), scans[0].take.name
+    is_lively = any(channel.startswith(("T", "LL")) for channel in channels)
+    least = _LEAST_MOVEMENT_MM if is_lively else _LEAST_MOVEMENT_MM / 3
+    if not least < moves.max() < _MOST_MOVEMENT_MM:
+        raise InputError(
+            f"{name}: the coils' standard deviation is at most {moves.max():.2g}, where speech "
+            "gives 1 to 6 mm; convert the positions to mm, or state their unit, as in UL_x (cm)"
+        )
+    if np.abs(np.nanmedian(means, 0)).max() < 0.3 and np.abs(moves - 1).max() < 0.25:
+        message = "its coils look standardised, so errors are in standard deviations, not in mm"
+        return [Problem(name, message)]
+    return []
+
+
+def _unlike_the_rest(scans: Sequence[Scan], target: CoilTarget) -> list[Problem]:
+    """Coils that lie elsewhere in a file than in the others, or that hardly move there."""
     if len(scans) < 2:
         return []
-    columns = [[_seen(scan)[channel] for channel in target.channels] for scan in scans]
-    means = np.array([scan.mean[each] for scan, each in zip(scans, columns, strict=True)])
-    spreads = np.array([scan.deviation[each] for scan, each in zip(scans, columns, strict=True)])
-    limits = np.maximum(_JUMP_DEVIATIONS * np.median(spreads, 0), _LEAST_JUMP_MM)
+    means, deviations = _table(scans, target.channels)
+    usual, moves = np.median(means, 0), np.median(deviations, 0)
+    limits = np.maximum(_JUMP_DEVIATIONS * moves, _LEAST_JUMP_MM)
+    jumps, shares = means - usual, deviations / moves
+    # A file in another unit jumps, and moves a tenth as far.
+    astray = (np.abs(jumps) > _FARTHEST_JUMP_MM).any(1)
+    astray |= (np.abs(jumps) > limits).any(1) & (shares < _STILL).all(1)
+    astray &= 3 * astray.sum() <= len(scans)  # only a clear majority can say what is usual
     problems = []
-    for scan, jumps in zip(scans, means - np.median(means, 0), strict=True):
-        far = np.flatnonzero(np.abs(jumps) > limits)
-        if len(far):
-            listed = ", ".join(f"{target.channels[i]} {jumps[i]:+.1f} mm" for i in far)
-            message = f"coils jump from their usual place: {listed}; consider --exclude"
-            problems.append(Problem(scan.take.name, message))
+    for row, scan in enumerate(scans):
+        name, far = scan.take.name, np.flatnonzero(np.abs(jumps[row]) > limits)
+        listed = ", ".join(f"{target.channels[i]} {jumps[row, i]:+.1f} mm" for i in far)
+        jumped = f"coils jump from their usual place: {listed}"
+        if swapped := _swapped(means[row], usual, target.channels):
+            message = f"{swapped} lie in each other's usual place; exchange them in this file"
+            problems.append(Problem(name, message, "skipped"))
+        elif astray[row]:
+            message = f"{jumped}; give it the unit, axes and origin of the other files"
+            problems.append(Problem(name, message, "skipped"))
+        elif still := _still(shares[row], target.channels):
+            message = f"{still} hardly moves while the other coils do, so it is stuck or came off"
+            problems.append(Problem(name, message, "skipped"))
+        elif listed:
+            problems.append(Problem(name, f"{jumped}; consider --exclude"))
     return problems
+
+
+def _by_coil(values: np.ndarray, channels: Sequence[str]) -> dict[str, np.ndarray]:
+    coils = [channel[:-2] for channel in channels]
+    return {coil: values[np.equal(coils, coil)] for coil in coils}
+
+
+def _swapped(means: np.ndarray, usual: np.ndarray, channels: Sequence[str]) -> str | None:
+    here, there = _by_coil(means, channels), _by_coil(usual, channels)
+    for a, b in combinations([coil for coil in here if len(here[coil]) == 2], 2):
+        named = math.dist(here[a], there[a]) + math.dist(here[b], there[b])
+        exchanged = math.dist(here[a], there[b]) + math.dist(here[b], there[a])
+        if exchanged < 0.6 * named and math.dist(there[a], there[b]) > _LEAST_JUMP_MM:
+            return f"{a} and {b}"
+    return None
+
+
+def _still(shares: np.ndarray, channels: Sequence[str]) -> str | None:
+    """A coil that makes a small share of its usual movement, in a file of speech."""
+    moves = {coil: each.max() for coil, each in _by_coil(shares, channels).items()}
+    least = min(moves, key=lambda coil: moves[coil])
+    return least if moves[least] < _STILL / 2 and np.median(shares) > 0.5 else None

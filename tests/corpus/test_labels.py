@@ -1,4 +1,8 @@
+import struct
+
+import numpy as np
 import pytest
+import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from praatio import textgrid
@@ -122,3 +126,108 @@ def test_any_text_gives_ordered_labels_or_one_line(tmp_path_factory, suffix, tex
     except InputError as error:
         outcome = "\n" not in str(error)
     assert outcome
+
+
+PHONES = (Label(0, 0.25, ""), Label(0.25, 0.4, "a"), Label(0.4, 0.5, "b"))
+
+
+def grid(*tiers):
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "xmin = 0", "xmax = 1"]
+    lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
+    for name, intervals in tiers:
+        lines += ["item [1]:", 'class = "IntervalTier"', f'name = "{name}"', "xmin = 0", "xmax = 1"]
+        lines += [f"intervals: size = {len(intervals)} ! 2 of them are phones"]
+        for start, end, text in intervals:
+            lines += ["intervals [1]:", f"xmin = {start}", f"xmax={end}", f'text = "{text}"']
+    return "\n".join(lines)
+
+
+def test_a_textgrid_keeps_signs_exponents_and_quotes_and_loses_its_overlaps(tmp_path):
+    text = grid(("phones", [(-0.5, "5e-05", ""), ("5e-05", 0.2500001, '""a'), (0.25, 1, "[1]")]))
+    expected = (Label(-0.5, 5e-5, ""), Label(5e-5, 0.25, '"a'), Label(0.25, 1, "[1]"))
+    assert read(tmp_path / "a.TextGrid", text) == expected
+
+
+def test_a_binary_textgrid_is_read(tmp_path):
+    data = b"ooBinaryFile\x08TextGrid" + struct.pack(">dd?i", 0, 0.5, True, 1)
+    data += b"\x0cIntervalTier\0\x06phones" + struct.pack(">ddi", 0, 0.5, 3)
+    for label in PHONES:
+        data += struct.pack(">ddh", label.start, label.end, len(label.phone)) + label.phone.encode()
+    (tmp_path / "a.TextGrid").write_bytes(data)
+    assert read_labels(tmp_path / "a.TextGrid") == PHONES
+
+
+@pytest.mark.parametrize(
+    "names", [("ann - words", "ann - phones", "notes"), ("ORT-MAU", "MAU", "KAN-MAU")]
+)
+def test_the_tiers_of_mfa_and_webmaus_are_known(tmp_path, names):
+    tiers = zip(names, ([(0, 1, text)] for text in ("eye", "aI", "other")), strict=True)
+    assert read(tmp_path / "a.TextGrid", grid(*tiers)) == (Label(0, 1, "aI", "eye"),)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.lab",
+            '#!MLF!#\n"*/a.lab"\n0 2500000 sil -9.1\n2500000 4000000 a\n4000000 5000000 b\n.',
+        ),
+        ("a.lab", "0 .25 sil\n.25 .4 x^sil-a+b=x@1_2/A:0-1+2\n.4 .5 sil^a-b+x=x@2_1/A:0"),
+        ("a.lab", "0 .25 x-sil+a[2]\n.25 .3 sil-a+b[2]\n.3 .4 sil-a+b[3]\n.4 .5 a-b[2]"),
+        ("a.ctm", ";; by Kaldi\nz 1 0 9 k\na 1 0 .25 SIL\na 1 .25 .15 a_B 1.0\na 1 .4 .1 b_E"),
+        ("a.txt", "0,0\t0,25\t\n0,25\t0,4\ta\n\\\t100,0\t900,0\n0,4\t0,5\tb\n0,3\t0,3\tpoint"),
+        ("a.csv", "Ann\nPhone;End (ms);Start (ms)\nb;500;400\nsil;250;0\na;400,5;250"),
+        ("a.csv", "0,0.25,sil\n0.25,0.4,a\n0.25,0.4,a\n0.4,0.5,b"),
+        ("a.tsv", "onset\tduration\tlabel\n0\t0.25\t\n0.25\t0.15\ta\n0.4\t0.1\tb"),
+    ],
+)
+def test_rows_of_aligners_editors_and_spreadsheets_read_alike(tmp_path, name, text):
+    assert read(tmp_path / name, text) == PHONES
+
+
+def test_mfas_table_gives_phones_within_their_words(tmp_path):
+    text = "Begin,End,Label,Type,Speaker\n0,2,go,words,s\n0,1,G,phones,s\n1,2,OW1,phones,s"
+    assert read(tmp_path / "a.csv", text) == (Label(0, 1, "G", "go"), Label(1, 2, "OW1", "go"))
+
+
+@pytest.mark.parametrize("text", ["Start the car.", "0 46797 She had your dark suit"])
+def test_a_bare_transcript_gives_no_labels(tmp_path, text):
+    assert read(tmp_path / "a.txt", text) == ()
+
+
+@pytest.mark.parametrize("ticks", [1000, 16000, 10**7])
+def test_times_in_samples_or_milliseconds_are_told_by_the_sound(tmp_path, ticks):
+    soundfile.write(tmp_path / "a.wav", np.full(9000, 0.1), 16000)
+    rows = (f"{e.start * ticks:.0f} {e.end * ticks:.0f} {e.phone or 'h#'}\n" for e in PHONES)
+    (tmp_path / "a.phn").write_text("".join(rows))
+    assert read_labels(tmp_path / "a.phn", tmp_path / "a.wav") == PHONES
+
+
+@pytest.mark.parametrize("rate", [8000, 44100])
+def test_samples_of_a_sound_that_was_resampled_are_refused(tmp_path, rate):
+    soundfile.write(tmp_path / "a.wav", np.full(rate, 0.1), rate)
+    (tmp_path / "a.phn").write_text("0 4000 h#\n4000 6000 a\n6000 16000 h#")
+    with pytest.raises(InputError, match=r"1\.00 s of sound.*write them in seconds"):
+        read_labels(tmp_path / "a.phn", tmp_path / "a.wav")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.TextGrid", grid(("words", [(0, 1, "a")])), "no phones.*'words'"),
+        ("a.TextGrid", grid(("Mary", [(0, 1, "hello")])), "words such as 'hello'"),
+        ("a.TextGrid", grid(("phones", [(0, 1, "a"), (1, 2, "b")]))[:-12], "cut short"),
+        ("a.TextGrid", "this is not a grid", "not a TextGrid"),
+        ("a.txt", "0\t1\tplease\n1\t2\tcall", "words such as 'please'"),
+        ("a.lab", "0 2000 a\n2000 4000 b", "samples cannot be told"),
+        ("a.lab", "0 1 a\n0.5 1.5 b", "'a' and 'b' overlap"),
+        ("a.lab", "0.x 1 a\n1 2 b", "line 1"),
+        ("a.ctm", "y 1 0 1 a\nz 1 0 1 b", "2 recordings"),
+        ("a.ctm", "a 1 0 1 12", "phone is a number"),
+        ("a.csv", "start,end,word\n0,1,go", "start, end and phone"),
+        ("a.csv", "start,end,phone\n0,,a", "line 2: a time is blank"),
+    ],
+)
+def test_labels_that_would_mislead_are_refused(tmp_path, name, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / name, text)

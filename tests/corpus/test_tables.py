@@ -91,3 +91,9 @@ def test_any_body_gives_numbers_or_one_line(tmp_path_factory, body):
     except InputError as error:
         outcome = "\n" not in str(error)
     assert outcome
+
+
+def test_a_column_goes_by_the_best_of_its_names(tmp_path):
+    aliases = {"start": ("begin", "onset")}
+    (row,) = table(tmp_path, "Onset,Begin\n1,2", ["start"], aliases=aliases)
+    assert (row.columns, row.number("start")) == (("onset", "start"), 2)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mri_inv.core.errors import InputError
+from mri_inv.core.errors import InputError, SettingsError
 from mri_inv.core.recording import Recording
 from mri_inv.corpus.layouts import mocha
 from mri_inv.corpus.tracks import read_tracks
@@ -15,13 +15,13 @@ MNGU0 = ["T3_px", "T3_py", "T3_pz", "upperlip_py", "upperlip_pz"]
 MNGU0_CM = np.tile([0.1, 5.0, 0.5, -1.0, 0.25], (20, 1))
 
 
-def read(path):
-    return read_tracks(Recording("take", path))
+def read(path, sensors=""):
+    return read_tracks(Recording("take", path, sensors=sensors))
 
 
-def from_csv(folder, text):
+def from_csv(folder, text, sensors=""):
     (folder / "take.csv").write_text(text)
-    return read(folder / "take.csv")
+    return read(folder / "take.csv", sensors)
 
 
 def ramp(times):
@@ -143,8 +143,10 @@ def test_a_table_keeps_its_order_with_aliases_and_units_in_the_header(tmp_path):
     [
         ("time,UL_x (in),UL_y\n0,1,1\n0.01,1,1", "unknown unit 'in'"),
         ("time,UL_x,UL_y\n0,1,1\n0.01,1,1\n0.02,1", "line 4.*truncated"),
-        ("time,UL_x,UL_y,UL_z\n0,1,1,1", "just UL_x"),
-        ("time,TM_x,TM_y,TB_x,TB_y\n0,1,1,1,1", "TM and TB would both be T2"),
+        ("time,UL_x,LL_x,LL_y\n0,1,1,1", "UL has only the column ul_x"),
+        ("time,UL_x,UL_y,UL_x\n0,1,1,1", "two columns are named ul_x"),
+        ("time,TM_x,TM_y,TB_x,TB_y\n0,1,1,1,1\n1,1,1,1,1", "TM and TB would both be T2"),
+        ("time,a_x,a_y\n0,1,1\n1,1,1", "sensors A, and no known coil.*--sensors A=UL"),
         ("time,a,b\n0,1,1", "no known coil"),
         (ramp([0, 0.01, 0.01]), "time goes from 0.01 to 0.01"),
         (ramp([0, 4, 8]), "unit of time"),
@@ -156,6 +158,106 @@ def test_a_bad_csv_names_the_cause(tmp_path, text, message):
         from_csv(tmp_path, text)
 
 
-def test_centimetres_without_a_unit_are_noticed(tmp_path, caplog):
-    from_csv(tmp_path, "time,UL_x,UL_y,T3_x,T3_y\n0,1,0,-5,0\n0.01,1,0,-5,0")
-    assert "lips lie 6 in front" in caplog.text
+def test_an_est_track_that_does_not_mention_breaks_has_no_column_of_them(tmp_path):
+    header = est(MNGU0, MNGU0_CM).split(b"End\n")[0].replace(b"BreaksPresent true\n", b"")
+    rows = np.c_[np.arange(20) / 200, MNGU0_CM].astype("<f4")
+    tracks = from_est(tmp_path, header + b"End\n" + rows.tobytes())
+    assert tracks.positions.tolist() == [[10, 2.5, -50, 5]] * 20
+
+
+def test_other_usual_names_are_read_and_the_rest_are_named(tmp_path):
+    header = "t,ulip_x,ulip_y,x_ttip,y_ttip,TD.pos.x,TD.pos.z,nose_x,nose_y,index"
+    tracks = from_csv(tmp_path, f"{header}\n0,1,2,3,4,5,6,7,8,9\n0.01,1,2,3,4,5,6,7,8,9")
+    assert tracks.channels == ("UL_x", "UL_y", "T1_x", "T1_y", "T3_x", "T3_y")
+    assert tracks.positions[0].tolist() == [1, 2, 3, 4, 5, 6]
+    assert "left out: NOSE;" in tracks.problems[0].message
+
+
+@pytest.mark.parametrize(
+    ("sensors", "coils", "note"),
+    [
+        ("TB=T3, ch07=upper lip", ["T1", "T2", "T3", "UL"], "left out: TD;"),
+        ("T1=T3,TD=T1,TM=T2", ["T3", "T2", "T1"], "left out: TB, SENSOR_7;"),
+        ("TM=T2,9=UL", ["T1", "T2", "T3"], "no sensor 9"),
+    ],
+)
+def test_the_map_of_sensors_overrules_their_names(tmp_path, sensors, coils, note):
+    header = ",".join(f"{name}_x,{name}_y" for name in ("TT", "TM", "TB", "TD", "Sensor 7"))
+    tracks = from_csv(tmp_path, f"time,{header}\n0{',1' * 10}\n0.01{',1' * 10}", sensors)
+    assert [channel[:-2] for channel in tracks.channels[::2]] == coils
+    assert note in tracks.problems[-1].message
+
+
+@pytest.mark.parametrize("sensors", ["7", "7=nose", "=UL", "7=UL,8=UL", "7=UL,07=LL"])
+def test_a_bad_map_of_sensors_is_refused(tmp_path, sensors):
+    with pytest.raises(SettingsError, match="--sensors"):
+        from_csv(tmp_path, ramp([0, 0.01]), sensors)
+
+
+def solid(count=40):
+    """UL, LL and T1 as `(count, 3, 3)`: forward, sideways and up."""
+    sway = np.sin(np.arange(count) / 3)[:, None, None] * [1, 0.25, 1]
+    return (np.array([(9, 1, 4), (6, 2, -22), (-15, 1, -8)]) + sway).astype("<f4")
+
+
+def midsagittal(positions):
+    return positions[..., [0, 2]].reshape(len(positions), -1)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (2, 0, 1), (1, 0, 2)])
+def test_of_three_axes_the_coils_places_choose_two(tmp_path, order):
+    header = ",".join(f"{coil}_{axis}" for coil in ("UL", "LL", "T1") for axis in "xyz")
+    table = np.c_[np.arange(40) / 100, solid()[..., order].reshape(40, -1)]
+    np.savetxt(tmp_path / "a.csv", table, delimiter=",", header=f"time,{header}")
+    tracks = read(tmp_path / "a.csv")
+    np.testing.assert_allclose(tracks.positions, midsagittal(solid()), atol=1e-4)
+    assert bool(tracks.problems) == (order != (0, 1, 2))
+
+
+def sweep(folder, version, length, channels, rate):
+    values = np.zeros((40, channels, 7), "<f4")
+    values[:, [6, 7, 2], :3] = solid()
+    header = (
+        f"AG50xDATA_{version}\n{length:08}\nNumberOfChannels={channels}\n"
+        f"SamplingFrequencyHz={rate}\n"
+    )
+    (folder / "a.pos").write_bytes(header.encode().ljust(length, b"\0")[:length] + values.tobytes())
+    return folder / "a.pos"
+
+
+@pytest.mark.parametrize(
+    "form", [("", 0, 12, 200), ("V002", 70, 16, 250), ("V003", 4096, 24, 1250)]
+)
+def test_a_carstens_sweep_is_read_with_a_map_of_its_sensors(tmp_path, form):
+    path = sweep(tmp_path, *form)
+    tracks = read(path, "3=T1,7=UL,8=LL")
+    assert (tracks.channels[::2], tracks.fps) == (("UL_x", "LL_x", "T1_x"), form[-1])
+    np.testing.assert_array_equal(tracks.positions, midsagittal(solid()))
+    with pytest.raises(InputError, match=r"Carstens .* sensors 3, 7, 8,.*--sensors 3=UL,7=LL"):
+        read(path)
+    path.write_bytes(path.read_bytes()[:-8])
+    with pytest.raises(InputError, match="cut short"):
+        read(path, "7=UL")
+
+
+@pytest.mark.parametrize(
+    ("time", "sensor", "cells", "good", "bad"),
+    [
+        ("# AudioTime[s]", "Sensor {0} Id;Sensor {0} Status;X[mm];Y[mm];Z[mm];Qx", "{};0", 55, 119),
+        ("AudioTime[s]", "Sensor {0} Id;Sensor {0} Status;X[mm];Y[mm];Z[mm]", "{}", 0, 1),
+        ("Wav Time", "Sensor {0};State;Qx;Qy;Qz;Tx;Ty;Tz", "0;0;0;{}", "OK", "Bad fit"),
+    ],
+)
+def test_an_ndi_table_is_read_by_its_status(tmp_path, time, sensor, cells, good, bad):
+    lines = [";".join([time, *(sensor.format(number) for number in (4, 5, 6))])]
+    for row, sample in enumerate(solid()):
+        statuses = [good, bad if 10 <= row < 15 else good, good]
+        places = (cells.format(";".join(map(str, place))) for place in sample)
+        lines.append(f"{row / 400}" + "".join(map(";0;{};{}".format, statuses, places)))
+    text, expected = "\n".join(lines).replace(";", "\t"), midsagittal(solid())
+    expected[10:15, 2:4] = np.nan
+    tracks = from_csv(tmp_path, text, "4=UL,5=LL,6=T1")
+    np.testing.assert_allclose(tracks.positions, expected, atol=1e-4)
+    assert tracks.fps == 400
+    with pytest.raises(InputError, match=r"NDI Wave .* sensors 4, 5, 6,.*--sensors 4=UL"):
+        from_csv(tmp_path, text)
