@@ -93,6 +93,11 @@ def _is_timed(cells: Cells) -> bool:
     return len(cells) > 1 and all(map(PLAIN_NUMBER.fullmatch, cells[:2]))
 
 
+def _is_half_timed(cells: Cells) -> bool:
+    """A damaged first row, which must not pass for a title."""
+    return len(cells) > 2 and any(map(PLAIN_NUMBER.fullmatch, cells[:2]))
+
+
 def _count_timed(lines: Lines) -> int:
     return sum(_is_timed(cells) for _, cells in lines)
 
@@ -113,7 +118,7 @@ def _timed_labels(source: Source, lines: Lines) -> list[Label]:
             if ends_only:
                 start, end = labels[-1].end if labels else 0.0, start
             labels.append(Label(start, end, "".join(cells[2:3])))
-        elif (labels or (timed and cells[0][:1].isdigit())) and not _NO_ROW.fullmatch(cells[0]):
+        elif not _NO_ROW.fullmatch(cells[0]) and (labels or (timed and _is_half_timed(cells))):
             raise InputError(f"{source}, line {number}: not two numbers and a phone; correct it")
     return labels
 

@@ -1,6 +1,7 @@
 """Phone labels from any format, as one tier of phones in seconds."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import replace
@@ -52,7 +53,7 @@ def read_labels(source: Source, audio: Source | None = None) -> tuple[Label, ...
 
 
 def _is_pause(label: Label) -> bool:
-    return label.phone.lower() in _PAUSES
+    return label.phone.strip().lower() in _PAUSES
 
 
 def _phones(source: Source, tiers: list[Tier]) -> list[Label]:
@@ -65,8 +66,13 @@ def _phones(source: Source, tiers: list[Tier]) -> list[Label]:
         middle = (label.start + label.end) / 2
         at = bisect_right(starts, middle) - 1
         word = words[at].phone if at >= 0 and middle < words[at].end else label.word
-        labels.append(replace(label, phone=label.phone.strip(), word=word.strip()))
+        labels.append(replace(label, phone=_tidy(label.phone), word=_tidy(word)))
     return labels
+
+
+def _tidy(text: str) -> str:
+    """One spelling of accents and white space, so that one phone is not scored as two."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _phone_tier(source: Source, tiers: list[Tier]) -> Tier:

@@ -11,7 +11,7 @@ from mri_inv.corpus.limits import MAX_TEXT_BYTES, check_bytes
 from mri_inv.corpus.sources import byte_count, on_disk
 
 # In either text form, Praat reads only quoted texts and free-standing numbers. All else is comment.
-_VALUE = re.compile(r'("(?:[^"]|"")*")|![^\n]*|\[[^\]\n]*\]|(?<![^\s=])([-+]?\.?\d\S*)')
+_VALUE = re.compile(r'("(?:[^"]|"")*")|![^\r\n]*|\[[^\]\n]*\]|(?<![^\s=])([-+]?\.?\d\S*)')
 
 
 class Tier(NamedTuple):
@@ -63,7 +63,7 @@ def _text_tiers(values: Iterator[str]) -> list[Tier]:
         value = next(values)
         if not value.startswith('"'):
             raise ValueError(value)
-        return value[1:-1].replace('""', '"').strip()
+        return value[1:-1].replace('""', '"')
 
     def count_after_span() -> int:
         return int([number(), number(), number()][-1])

@@ -52,7 +52,7 @@ def _stuck(
         held = (seconds >= 0.025) & (stops - starts > 3)
         bad = (held | at_origin[starts]) & (jolt > max(10 * rounding, 0.5))
         bad |= (seconds >= 0.25) & (jolt > max(5.5 * rounding, 0.05))
-        for run in np.flatnonzero(~bad & (seconds >= max(0.3, 30 * rounding))):
+        for run in np.flatnonzero(~bad & (seconds >= max(0.3, 15 * rounding))):
             meanwhile = (spread(each[starts[run] : stops[run]]) for each in others)
             bad[run] = len(starts) > 1 and any((each > 1).any() for each in meanwhile)
         stuck |= np.repeat(bad, stops - starts)

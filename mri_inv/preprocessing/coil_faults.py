@@ -36,14 +36,16 @@ def repaired_tracks(recording: Recording, tracks: Tracks) -> Tracks:
 
 
 def _without_still_channels(coils: Coils) -> Repair:
-    still = {c: np.fmin.reduce(each) == np.fmax.reduce(each) for c, each in coils.items()}
+    still = {c: ~(np.fmin.reduce(each) < np.fmax.reduce(each)) for c, each in coils.items()}
     names = [
         coil if axes.all() else f"{coil}_{'xy'[axes.argmax()]}"
         for coil, axes in still.items()
         if axes.any()
     ]
     kept = {coil: np.where(still[coil], np.nan, each) for coil, each in coils.items()}
-    return kept, [f"stuck throughout, so taken as absent: {', '.join(names)}"] if names else []
+    return kept, [
+        f"stuck or lost throughout, so taken as absent: {', '.join(names)}"
+    ] if names else []
 
 
 def _without_dropouts(coils: Coils, fps: float) -> Repair:

@@ -185,6 +185,11 @@ def test_rows_of_aligners_editors_and_spreadsheets_read_alike(tmp_path, name, te
     assert read(tmp_path / name, text) == PHONES
 
 
+def test_a_phone_has_one_spelling(tmp_path):
+    labels = read(tmp_path / "a.lab", "0 1 \u00e3\n1 2 a\u0303")
+    assert [label.phone for label in labels] == ["\u00e3"] * 2
+
+
 def test_mfas_table_gives_phones_within_their_words(tmp_path):
     text = "Begin,End,Label,Type,Speaker\n0,2,go,words,s\n0,1,G,phones,s\n1,2,OW1,phones,s"
     assert read(tmp_path / "a.csv", text) == (Label(0, 1, "G", "go"), Label(1, 2, "OW1", "go"))
@@ -221,6 +226,7 @@ def test_samples_of_a_sound_that_was_resampled_are_refused(tmp_path, rate):
         ("a.txt", "0\t1\tplease\n1\t2\tcall", "words such as 'please'"),
         ("a.lab", "0 2000 a\n2000 4000 b", "samples cannot be told"),
         ("a.lab", "0 1 a\n0.5 1.5 b", "'a' and 'b' overlap"),
+        ("a.txt", "\t1\ta\n1\t2\tb", "line 1"),
         ("a.lab", "0.x 1 a\n1 2 b", "line 1"),
         ("a.ctm", "y 1 0 1 a\nz 1 0 1 b", "2 recordings"),
         ("a.ctm", "a 1 0 1 12", "phone is a number"),

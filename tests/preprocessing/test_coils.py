@@ -188,7 +188,7 @@ def test_a_file_with_a_dead_coil_or_another_origin_is_left_out(tmp_path):
     takes[4] /= 10
     used, said = surveyed(tmp_path, takes)
     assert used == ["t0", "t4", "t5", "t6"]
-    for part in ("t1: stuck throughout", "t2: T2 hardly", "t3: coils jump", "t4: positions are in"):
+    for part in ("t1: stuck or lost", "t2: T2 hardly", "t3: coils jump", "t4: positions are in"):
         assert part in said
 
 
