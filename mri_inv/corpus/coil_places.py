@@ -52,6 +52,11 @@ def faces_backward(coils: Coils) -> bool:
     return lead is not None and bool(lead[0] < -0.25 * np.linalg.norm(lead))
 
 
+def mirrored(coils: Coils, axis: int) -> Coils:
+    signs = np.array([-1, 1] if axis == 0 else [1, -1], np.float32)
+    return {coil: each * signs for coil, each in coils.items()}
+
+
 def midsagittal_axes(coils: Coils, usual_up: int) -> tuple[int, int]:
     """Of three axes, the one that runs along the mouth and the upright one."""
     moves = np.nansum([spread(each) for each in coils.values()], 0)

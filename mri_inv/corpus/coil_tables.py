@@ -30,7 +30,7 @@ def read_coil_table(source: Source) -> Sensors:
     if not rows:
         raise InputError(f"{source}: it has no rows under its header; export it again")
     headers = rows[0].columns
-    numbered = _ndi_columns(headers)
+    numbered = {} if any(coil_named(each[:-1]) for each in headers) else _ndi_columns(headers)
     columns = numbered or _named_columns(source, headers)
     if not rows[-1].reaches(headers[-1]) and all(row.reaches(headers[-1]) for row in rows[:-1]):
         raise InputError(f"{rows[-1].place}: the file is truncated here; copy or export it again")

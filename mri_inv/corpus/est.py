@@ -32,13 +32,15 @@ def read_est(source: Source) -> Columns:
     if not all(header.get(key, "").isdigit() for key in ("NumFrames", "NumChannels")):
         raise InputError(f"{source}: its header lacks NumFrames or NumChannels; copy it again")
     count, channels = int(header["NumFrames"]), int(header["NumChannels"])
-    has_flag = header.get("BreaksPresent", "false") != "false"
-    width, body = 1 + has_flag + channels, data[end.end() :]
+    body = data[end.end() :]
     if header.get("DataType") == "ascii":
         numbers = np.array(body.split(), np.float64)
     else:
         order = ">" if header.get("ByteOrder") == "10" else "<"
         numbers = np.frombuffer(body, f"{order}f4", len(body) // 4)
+    # Unless the header mentions the column of breaks, only the file's length can show one.
+    has_flag = header.get("BreaksPresent") == "true" or len(numbers) == count * (2 + channels)
+    width = 1 + has_flag + channels
     if not 0 < len(numbers) == count * width:
         raise InputError(
             f"{source}: its header gives {count} samples but it holds {len(numbers) // width}, "

@@ -39,7 +39,8 @@ Lines = list[tuple[int, Cells]]
 def read_rows(source: Source) -> list[Tier]:
     """A table with a header, or else rows of `start end phone`.
 
-    Aligners also keep a recording's bare text in a `.lab` or `.txt`; that gives no tier.
+    Aligners also keep a recording's bare text in a `.lab` or `.txt`; that gives no tier, and nor
+    does a `.txt` of mere numbers.
     """
     text = read_text(source)
     lines = max((_split(text, each) for each in ("\t", ";", ",", None)), key=_count_timed)
@@ -48,11 +49,12 @@ def read_rows(source: Source) -> list[Tier]:
         return _table_tiers(source, read_table(source, ["start"], units=_UNITS, aliases=_COLUMNS))
     if _count_timed(lines) == 1 == len(lines) and suffix(source) == ".txt" and lines[0][1][3:]:
         return []  # TIMIT's sentence, after its span
-    if labels := _timed_labels(source, lines):
+    labels = _timed_labels(source, lines)
+    if any(each.phone and not PLAIN_NUMBER.fullmatch(each.phone) for each in labels):
         return [Tier("", _without_context(labels))]
-    if suffix(source) in (".lab", ".txt"):
+    if suffix(source) == ".txt" or (suffix(source) == ".lab" and not labels):
         return []
-    raise InputError(f"{source}: no timed labels; give it the columns start, end and phone")
+    raise InputError(f"{source}: no named phones; give each row a start, an end and a phone")
 
 
 def read_ctm(source: Source) -> list[Tier]:

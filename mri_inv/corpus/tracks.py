@@ -7,7 +7,7 @@ from mri_inv.core.recording import Problem, Recording, Source, Tracks
 from mri_inv.core.target import COILS
 from mri_inv.corpus.carstens import read_pos
 from mri_inv.corpus.clock import exact_rate, on_audio_clock
-from mri_inv.corpus.coil_places import Coils, faces_backward, midsagittal_axes
+from mri_inv.corpus.coil_places import Coils, faces_backward, midsagittal_axes, mirrored
 from mri_inv.corpus.coil_tables import read_coil_table
 from mri_inv.corpus.est import Columns, read_bvh, read_est
 from mri_inv.corpus.layout import known_layouts
@@ -38,7 +38,7 @@ def read_tracks(recording: Recording) -> Tracks:
         coils = {coil: sensors.positions[names[coil]].astype(np.float32) for coil in order}
         coils, turned = _midsagittal(coils, sensors.up)
         if suffix(source) == ".mat" and faces_backward(coils):  # MView leaves the direction open
-            coils = {coil: each * np.float32([-1, 1]) for coil, each in coils.items()}
+            coils = mirrored(coils, 0)
     positions = np.hstack(list(coils.values()))
     positions[np.isinf(positions)] = np.nan
     check_seconds(source, float(len(positions) / rate))

@@ -15,6 +15,7 @@ from mri_inv.corpus.coil_places import (
     centre,
     faces_backward,
     is_placed,
+    mirrored,
     offset,
     spread,
 )
@@ -88,7 +89,7 @@ def _level(source: Source, coils: Coils) -> Repair:
 def _face_forward(source: Source, coils: Coils) -> Repair:
     done = []
     if faces_backward(coils):
-        coils = _mirrored(coils, 0)
+        coils = mirrored(coils, 0)
         done = ["x grew backward, so its sign was changed, in predictions too"]
     for lip in LIPS:
         for coil in (*TONGUE, "V"):
@@ -117,7 +118,7 @@ def _order_lips(source: Source, coils: Coils) -> Repair:
             done = ["UL and LL were swapped, and have been put back"]
     height = _clear(coils, TONGUE, ["LL", "JAW"]) if gape is None else gape
     if height is not None and height[1] < (-2.5 * _CLEAR_MM if gape is None else 0):
-        coils = _mirrored(coils, 1)
+        coils = mirrored(coils, 1)
         done.append("y grew downward, so its sign was changed, in predictions too")
     return coils, done
 
@@ -170,17 +171,12 @@ def _lie_apart(coils: Coils, least: float = 0) -> bool:
     """Whether most coils have places of their own. Centred or standardised ones do not."""
     offsets = [offset(coils, [a], [b]) for a, b in _pairs(coils)]
     apart = [np.linalg.norm(each) for each in offsets if each is not None]
-    return 2 * len(apart) > len(offsets) and max(apart) > least
+    return 2 * len(apart) > len(offsets) and bool(max(apart) > least)
 
 
 def _clear(coils: Coils, these: Iterable[str], those: Iterable[str]) -> np.ndarray | None:
     apart = offset(coils, these, those)
     return apart if apart is not None and np.linalg.norm(apart) > _CLEAR_MM else None
-
-
-def _mirrored(coils: Coils, axis: int) -> Coils:
-    signs = np.float32([-1, 1] if axis == 0 else [1, -1])
-    return {coil: each * signs for coil, each in coils.items()}
 
 
 def _sign(value: float, doubt: float) -> int:

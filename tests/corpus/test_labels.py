@@ -195,8 +195,10 @@ def test_mfas_table_gives_phones_within_their_words(tmp_path):
     assert read(tmp_path / "a.csv", text) == (Label(0, 1, "G", "go"), Label(1, 2, "OW1", "go"))
 
 
-@pytest.mark.parametrize("text", ["Start the car.", "0 46797 She had your dark suit"])
-def test_a_bare_transcript_gives_no_labels(tmp_path, text):
+@pytest.mark.parametrize(
+    "text", ["Start the car.", "0 46797 She had your dark suit", "0 120 3\n1 121 4"]
+)
+def test_a_bare_transcript_or_list_of_numbers_gives_no_labels(tmp_path, text):
     assert read(tmp_path / "a.txt", text) == ()
 
 
@@ -227,6 +229,7 @@ def test_samples_of_a_sound_that_was_resampled_are_refused(tmp_path, rate):
         ("a.lab", "0 2000 a\n2000 4000 b", "samples cannot be told"),
         ("a.lab", "0 1 a\n0.5 1.5 b", "'a' and 'b' overlap"),
         ("a.txt", "\t1\ta\n1\t2\tb", "line 1"),
+        ("a.lab", "0 1 17\n1 2 4", "no named phones"),
         ("a.lab", "0.x 1 a\n1 2 b", "line 1"),
         ("a.ctm", "y 1 0 1 a\nz 1 0 1 b", "2 recordings"),
         ("a.ctm", "a 1 0 1 12", "phone is a number"),
