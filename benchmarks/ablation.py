@@ -8,14 +8,14 @@ from unittest import mock
 from benchmarks import real
 from benchmarks.results import show
 from benchmarks.work import WORK
-from mri_inv.preprocessing import scan
+from mri_inv.preprocessing import brightness
 from mri_inv.preprocessing.cache import Cache
 
 LOSSES = {"default": {}, "mse": {"loss_scale": 2}}
 
 
 def main():
-    with mock.patch.object(scan, "settling_frames", return_value=0):
+    with mock.patch.object(brightness, "settling_frames", return_value=0):
         bright = real.mri_folds("sub001", Cache(WORK / "cache-with-transient"))
     rows = []
     for name, suffix, folds in (

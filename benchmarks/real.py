@@ -10,10 +10,11 @@ import scipy.io
 
 import mri_inv
 from benchmarks.work import WORK
-from mri_inv.corpus.splits import Span, Split, pieces, split_speaker
+from mri_inv.corpus.split_rules import split_speaker
+from mri_inv.corpus.splits import GUARD_SECONDS, Span, Split, pieces
 from mri_inv.evaluation.metrics import score
 from mri_inv.preprocessing.cache import Cache
-from mri_inv.preprocessing.dataset import labelled_spans, prepare
+from mri_inv.preprocessing.prepare import labelled_spans, prepare
 from mri_inv.run.evaluate import assess
 from mri_inv.run.fit import choose, fit_dataset
 
@@ -23,17 +24,21 @@ _STEM_SENSORS = {"UL": 0, "LL": 1, "T1": 6, "T2": 5, "T3": 4}
 
 
 def mri_folds(name, cache=None):
-    """Three datasets, each testing on a fifth of the recordings laid end to end."""
     corpus = Path(os.environ["MRI_INV_TEST_DATA"], MRI_SPEAKERS[name])
-    dataset = prepare(mri_inv.open_speaker(corpus, name), mri_inv.DataSettings(), cache or Cache())
+    return folds_of(mri_inv.open_speaker(corpus, name), mri_inv.DataSettings(), cache)
+
+
+def folds_of(speaker, settings, cache=None):
+    """Three datasets, each testing on a fifth of the recordings laid end to end."""
+    dataset = prepare(speaker, settings, cache or Cache())
     _, spans = labelled_spans(dataset.survey)
-    lengths = [scan.take.seconds for scan in dataset.survey.heard]
+    takes = [scan.take for scan in dataset.survey.heard]
+    lengths = [take.seconds for take in takes]
 
     def between(first, last):
-        for span, begins in zip(spans, np.cumsum([0, *lengths]), strict=False):
-            start, end = np.clip(
-                np.array([first, last]) * sum(lengths) - begins, span.start, span.end
-            )
+        for span, take, begins in zip(spans, takes, np.cumsum([0, *lengths]), strict=False):
+            edges = take.clock.to_sound(np.array([first, last]) * sum(lengths) - begins)
+            start, end = np.clip(edges, span.start, span.end)
             if end - start > 0.5:
                 yield Span(span.recording, float(start), float(end))
 
@@ -85,4 +90,4 @@ def pooled(fitted):
 def _with_split(dataset, learnt, tested):
     stretches = [*split_speaker(learnt, 0).stretches]
     stretches += [stretch for span in tested for stretch in pieces(span, "test")]
-    return replace(dataset, split=Split("a fold", tuple(stretches)))
+    return replace(dataset, split=Split("a fold", tuple(stretches)).guarded(GUARD_SECONDS))

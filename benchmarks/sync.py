@@ -2,7 +2,7 @@
 
     MRI_INV_TEST_DATA=<real recordings> python -m benchmarks sync [--files 12] [--seed 0]
 
-Without the variable only the phantom is measured. The output is the tables of docs/repairs.md.
+Without the variable only the phantom is measured. The output is the tables of docs/sync.md.
 """
 
 import argparse
@@ -13,13 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
+from mri_inv.core.clock_map import ClockMap
 from mri_inv.core.recording import Movie, Sound
 from mri_inv.core.time import frame_times, sample_times, seconds_to_frames
 from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.movie import read_movie
 from mri_inv.corpus.speaker import open_speaker
 from mri_inv.phantom.take import simulate_take
-from mri_inv.preprocessing.brightness import settling_frames
+from mri_inv.preprocessing.bad_frames import frame_faults
 from mri_inv.preprocessing.crop import automatic_crop
 from mri_inv.preprocessing.sync import Offset, estimate_offsets, summarise
 
@@ -53,13 +54,13 @@ def mri_clips(
     movies: Sequence[Movie], sounds: Sequence[Sound], pixel_mm: float | None
 ) -> list[Clip]:
     """Cropped but not aligned, which can only make the task harder."""
-    settled = movies[0].frames[settling_frames(movies[0].frames, movies[0].fps) :]
+    settled = movies[0].frames[frame_faults(movies[0]).usable]
     crop = automatic_crop(settled.mean(0), settled.std(0), pixel_mm)
     return [
         Clip(
             crop.of(movie.frames),
             frame_times(len(movie.frames), movie.fps),
-            np.arange(len(movie.frames)) >= settling_frames(movie.frames, movie.fps),
+            frame_faults(movie).usable,
             sound,
         )
         for movie, sound in zip(movies, sounds, strict=True)
@@ -116,8 +117,10 @@ def planted_row(
                     errors.append(
                         new.seconds - shift - (typical if old.seconds is None else old.seconds)
                     )
-                    moved = new.correction != 0
-                    wrong += moved and (abs(errors[-1]) > 0.1 or shift == old.correction == 0)
+                    moved = new.clock != ClockMap()
+                    wrong += moved and (
+                        abs(errors[-1]) > 0.1 or (not shift and old.clock == ClockMap())
+                    )
     worst = f"{1000 * np.abs(errors).max():.0f}" if errors else "-"
     return f"{len(errors)} of {files} | {worst} | {wrong}"
 
@@ -128,7 +131,9 @@ def foreign_row(clips: Sequence[Clip]) -> str:
     for index in range(min(len(clips), 12)):
         wrong = replace(clips[index], sound=clips[index - len(clips) // 2].sound)
         found += [offsets([wrong])[0], offsets([wrong, *clips[:index], *clips[index + 1 :]])[0]]
-    return f"{len(found)} | {sum(each.correction != 0 for each in found)}"
+    moved = sum(each.clock != ClockMap() for each in found)
+    left_out = sum(each.mismatched for each in found[1::2])
+    return f"{len(found)} | {moved} | {left_out} of {len(found) // 2}"
 
 
 def main() -> None:
@@ -147,7 +152,7 @@ def main() -> None:
         found = offsets(clips)
         seconds = [each.seconds for each in found if each.seconds is not None]
         span = sorted({min(seconds), max(seconds)})
-        corrections = [each.correction for each in found if each.correction] or "none"
+        corrections = [each.clock for each in found if each.clock != ClockMap()] or "none"
         print(f"| {name} | {span} | {min(each.confidence for each in found)} | {corrections} |")
 
     print("\n| Speaker | Files off | Determined | Worst error (ms) | Wrongly moved |")
@@ -166,7 +171,9 @@ def main() -> None:
         for case, settings in cases.items():
             print(f"| {name} | {case} | {planted_row(*settings, rng)} |", flush=True)
 
-    print("\n| Another file's sound | Trials | Corrected |\n|---|---|---|")
+    print(
+        "\n| Another file's sound | Trials | Corrected | Left out, among clean files |\n|---|---|---|---|"
+    )
     for name, clips in speakers.items():
         for length in (4, 12):
             print(f"| {name}, {length} s | {foreign_row(pieces(clips[:6], length))} |")

@@ -10,7 +10,7 @@ import soundfile
 import mri_inv
 from mri_inv.phantom.take import simulate_take
 from mri_inv.preprocessing.cache import Cache
-from mri_inv.preprocessing.dataset import prepare
+from mri_inv.preprocessing.prepare import prepare
 
 WORK = Path(__file__).parents[1] / "build" / "benchmarks"
 os.environ["MRI_INV_CACHE"] = str(WORK / "cache")

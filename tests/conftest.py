@@ -64,3 +64,9 @@ def ema_run(corpus, tmp_path_factory):
 def causal_run(corpus, tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "causal"
     return mri_inv.fit(mri_inv.open_speaker(corpus, "f1"), "causal", out=out)
+
+
+@pytest.fixture(scope="session")
+def long_takes():
+    """Three recordings of the phantom, of about 15 s each."""
+    return [simulate_take(60 + index, sentences=3) for index in range(3)]

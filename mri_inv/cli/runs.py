@@ -107,10 +107,9 @@ def predict(
         export_file(path, loaded.protected, overwrite=output.overwrite)
     if actual:
         check_cache(loaded.protected)
-        loaded.warn_if_no_better_than_mean()
     for source, path in zip(audio, outs, strict=True):
         if actual:
-            from mri_inv.run.evaluate import beside
+            from mri_inv.run.recorded import beside
 
             prediction = beside(loaded, source, actual, labels)
         else:

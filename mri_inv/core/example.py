@@ -23,7 +23,7 @@ class Features:
 
 @dataclass(frozen=True)
 class Example:
-    """One unbroken stretch of a recording. All times are on the recording's own clock."""
+    """One unbroken stretch of a recording. All times are those of its sound."""
 
     recording: str
     features: Features
@@ -49,6 +49,12 @@ class Trial:
     mask: np.ndarray
     labels: tuple[Label, ...] = ()
     """On the same clock as `times`; empty for a recording without labels."""
+    own_times: np.ndarray | None = None
+    """The frames' times in their video or coil file, where those are not the sound's."""
+
+    @property
+    def movement_times(self) -> np.ndarray:
+        return self.times if self.own_times is None else self.own_times
 
 
 def stack_targets(examples: Sequence[Example]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A speaker's recordings: where their files lie, and what the files hold once read."""
 
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Literal
@@ -41,6 +41,8 @@ class Problem:
     recording: str
     message: str
     outcome: Literal["noted", "repaired", "skipped"] = "noted"
+    routine: bool = field(default=False, compare=False)
+    """Expected in sound recordings too, so it is told last."""
 
     def __str__(self) -> str:
         return f"{self.recording}: {self.message}"

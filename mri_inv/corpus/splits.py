@@ -1,10 +1,7 @@
-"""Dividing a speaker's recordings into training, validation and test stretches.
+"""Training, validation and test stretches, the gaps between them, and the CSV that lists them."""
 
-Frames are never shuffled: neighbours are nearly identical, and would leak into the test.
-"""
-
-import math
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass, replace
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -17,16 +14,9 @@ from mri_inv.core.recording import Label, Part, Recording
 from mri_inv.corpus.sources import fold
 from mri_inv.corpus.tables import Row, read_table, write_table
 
-SENTENCES = 460
-TEST_FRACTION = 50 / SENTENCES
-_VALID_SHARE = 47 / (SENTENCES - 50)
-"""Of what is not test. With 3 of the 460 sentences missing, this is Li et al.'s 360 / 47 / 50."""
+GUARD_SECONDS = 1.0
+"""Wider than the context that any of the built-in models learns from."""
 
-_ENOUGH_RECORDINGS = 10
-_STRETCHES = 3, 1.2
-"""How many stretches of time a part has at most, and their least seconds."""
-_STRETCHES_WITH_TEST = 5, 0.7
-"""A bootstrap interval needs five."""
 _BLOCK_SECONDS = 3.0
 _PARTS: dict[str, Part] = {part: part for part in get_args(Part)} | {
     "training": "train",
@@ -34,6 +24,8 @@ _PARTS: dict[str, Part] = {part: part for part in get_args(Part)} | {
     "validation": "valid",
     "dev": "valid",
 }
+_SHUNS: dict[Part, tuple[Part, ...]] = {"train": ("valid", "test"), "valid": ("test",), "test": ()}
+_SLIVER_SECONDS = 1e-4
 
 
 @dataclass(frozen=True)
@@ -61,6 +53,8 @@ class Stretch:
 class Split:
     method: str
     stretches: tuple[Stretch, ...]
+    guard: float = 0.0
+    """The seconds that lie unused between any two stretches of different parts."""
 
     def of(self, *parts: Part, recording: str | None = None) -> list[Stretch]:
         """The stretches in `parts`, of one recording or of all."""
@@ -74,25 +68,19 @@ class Split:
             seconds = f"{sum(each.end - each.start for each in self.of(part)):.0f} s"
             sentences = len({each.sentence for each in self.of(part)} - {None})
             sizes.append(f"{part} {sentences} ({seconds})" if sentences else f"{part} {seconds}")
-        return f"{self.method}: {', '.join(sizes)}"
+        gaps = f"; at least {self.guard:g} s apart" if self.guard else ""
+        return f"{self.method}: {', '.join(sizes)}{gaps}"
 
-
-def split_speaker(spans: Sequence[Span], test_fraction: float = TEST_FRACTION) -> Split:
-    """Split by the first of these that gives every part something: the corpus's own split,
-    sentence numbers, whole recordings, stretches of time. No seed is involved.
-    """
-    wanted = {"train", "valid", "test"} if test_fraction else {"train", "valid"}
-    methods = {
-        "official": _official,
-        "by sentence": _by_sentence,
-        "by recording": _by_recording,
-        "by time": _by_time,
-    }
-    for method, divide in methods.items():
-        stretches = tuple(divide(spans, test_fraction))
-        if {each.part for each in stretches} == wanted:
-            return Split(method, stretches)
-    raise InputError(f"{spans[0].recording.name}: too short to split; record more speech")
+    def guarded(self, seconds: float) -> "Split":
+        """With gaps this wide round the test and validation stretches. The test stays whole."""
+        held: dict[str, list[Stretch]] = defaultdict(list)
+        for each in self.of("valid", "test"):
+            held[each.recording].append(each)
+        kept = []
+        for each in self.stretches:
+            near = (other for other in held[each.recording] if other.part in _SHUNS[each.part])
+            kept += without(each, [(other.start - seconds, other.end + seconds) for other in near])
+        return Split(self.method, tuple(kept), seconds)
 
 
 def pieces(span: Span, part: Part) -> list[Stretch]:
@@ -110,6 +98,18 @@ def pieces(span: Span, part: Part) -> list[Stretch]:
         for (start, end), number in zip(pairwise(edges), numbers, strict=True)
         if start < end
     ]
+
+
+def without(stretch: Stretch, ranges: Iterable[tuple[float, float]]) -> list[Stretch]:
+    """What is left of `stretch` when these starts and ends are cut out."""
+    left, start = [], stretch.start
+    for first, last in [*sorted(ranges), (stretch.end, stretch.end)]:
+        if (end := min(first, stretch.end)) > start + _SLIVER_SECONDS:
+            whole = end > stretch.end - _SLIVER_SECONDS
+            left.append(replace(stretch, start=start, end=stretch.end if whole else round(end, 6)))
+        if last > start + _SLIVER_SECONDS:
+            start = round(last, 6)
+    return left
 
 
 def unbroken(stretches: Sequence[Stretch]) -> list[Stretch]:
@@ -162,67 +162,3 @@ def _listed(row: Row, span: Span) -> list[Stretch]:
         raise InputError(f"{row.place}: start {start:g} is not before end {end:g}")
     start, end = float(np.fmax(start, span.start)), float(np.fmin(end, span.end))
     return pieces(replace(span, start=start, end=end), part) if start < end else []
-
-
-def _assign(count: int, test_fraction: float) -> list[Part]:
-    """A part for each of `count` items, with each part spread evenly through any run of them."""
-    order = np.argsort(np.arange(1, count + 1) * (math.sqrt(5) - 1) / 2 % 1)
-    test = max(round(count * test_fraction), 1) if test_fraction else 0
-    valid = max(round((count - test) * _VALID_SHARE), 1)
-    sizes: dict[Part, int] = {"test": test, "train": count - test - valid, "valid": valid}
-    ranked = [part for part, size in sizes.items() for _ in range(size)]
-    return [ranked[rank] for rank in np.argsort(order)]
-
-
-def _official(spans: Sequence[Span], test_fraction: float) -> Iterator[Stretch]:
-    if test_fraction == TEST_FRACTION:
-        for span in spans:
-            yield from pieces(span, span.recording.part or "train")
-
-
-def _by_sentence(spans: Sequence[Span], test_fraction: float) -> Iterator[Stretch]:
-    stretches = [each for span in spans for each in pieces(span, "train")]
-    numbers = [each.sentence for each in stretches if each.sentence]
-    if len(numbers) * 2 > len(spans):
-        parts = _assign(SENTENCES, test_fraction)
-        for each in stretches:
-            yield (
-                replace(each, part=parts[(each.sentence - 1) % SENTENCES])
-                if each.sentence
-                else each
-            )
-
-
-def _by_recording(spans: Sequence[Span], test_fraction: float) -> Iterator[Stretch]:
-    texts = _by_text(spans)
-    # Repeats of a text can only be kept apart whole, so fewer texts will do.
-    if len(texts) >= (3 if len(texts) < len(spans) else _ENOUGH_RECORDINGS):
-        for repeats, part in zip(texts, _assign(len(texts), test_fraction), strict=True):
-            for span in repeats:
-                yield from pieces(span, part)
-
-
-def _by_time(spans: Sequence[Span], test_fraction: float) -> Iterator[Stretch]:
-    """Lay the texts end to end, and cycle through the parts. Repeats are cut at the same shares."""
-    texts = _by_text(spans)
-    lengths = np.array([sum(span.end - span.start for span in repeats) for repeats in texts])
-    valid = (1 - test_fraction) * _VALID_SHARE
-    train = 1 - test_fraction - valid
-    most, shortest = _STRETCHES_WITH_TEST if test_fraction else _STRETCHES
-    cycles = int(np.clip(lengths.sum() * valid / shortest, 1, most))
-    parts: list[Part] = ["train", "valid", "train", "test"]
-    shares = np.tile([train / 2, valid, train / 2, test_fraction], cycles) / cycles
-    edges = np.cumsum([0, *shares]) * lengths.sum()
-    for repeats, length, end in zip(texts, lengths, lengths.cumsum(), strict=True):
-        for span in repeats:
-            cuts = np.interp(edges, [end - length, end], [span.start, span.end]).round(6).tolist()
-            for (start, stop), part in zip(pairwise(cuts), parts * cycles, strict=True):
-                if start < stop:
-                    yield from pieces(Span(span.recording, start, stop), part)
-
-
-def _by_text(spans: Sequence[Span]) -> list[list[Span]]:
-    texts: dict[str, list[Span]] = {}
-    for span in spans:
-        texts.setdefault(span.recording.text or span.recording.name, []).append(span)
-    return list(texts.values())

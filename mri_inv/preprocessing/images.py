@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -26,6 +27,7 @@ from mri_inv.preprocessing.take import Matrix, Take
 PAPER_CROP = Crop(16, 20, 40, 40)
 _USC_TIMIT_FRAME = (68, 68)
 _SAME_RATE = 0.005
+_NEAR_RATE = 0.02
 
 
 @dataclass(frozen=True)
@@ -41,43 +43,64 @@ class Anchor:
 
 
 def comparable(
-    scans: Sequence[Scan], reference: np.ndarray | None = None, target: ImageTarget | None = None
+    scans: Sequence[Scan], reference: np.ndarray | None = None
 ) -> tuple[list[Scan], list[Problem]]:
-    """The scans that move, upright and at one size and rate: those of `reference` and `target`."""
+    """The scans that move, upright and at one size: that of `reference`, or the usual."""
     kept, problems = with_live_frames(scans)
     if kept:
         kept, turned = upright(kept, reference)
         problems += turned
     if kept:
-        kept, odd = alike(kept, None if reference is None else reference.shape, target)
+        kept, odd = at_one_size(kept, None if reference is None else reference.shape)
         problems += odd
     return kept, problems
 
 
-def alike(
-    scans: Sequence[Scan], shape: tuple[int, ...] | None = None, target: ImageTarget | None = None
+def at_one_size(
+    scans: Sequence[Scan], shape: tuple[int, ...] | None = None
 ) -> tuple[list[Scan], list[Problem]]:
-    """The scans with the usual frame size and rate, or those given; a problem for each other."""
-    typical = scans[usual(scans, [(s.mean.shape, round(float(s.take.fps), 1)) for s in scans])]
-    shape, fps = shape or typical.mean.shape, target.fps if target else typical.take.fps
-    kept, problems = [], []
-    for scan in scans:
-        if scan.mean.shape != shape:
-            found, wanted = (" x ".join(map(str, each[::-1])) for each in (scan.mean.shape, shape))
-            message = (
-                f"frames of {found} pixels, where the speaker's are {wanted}, and no padding or "
-                f"resizing makes them alike; export the same view of the head at {wanted}"
-            )
-        elif abs(scan.take.fps / fps - 1) > _SAME_RATE:
-            message = (
-                f"{float(scan.take.fps):.2f} fps, where the speaker's rate is {float(fps):.2f}; "
-                "if it is only mislabelled, give --fps"
-            )
-        else:
-            kept.append(scan)
-            continue
+    """The scans with the usual frame size, or that given; a problem for each other."""
+    shape = shape or scans[usual(scans, [scan.mean.shape for scan in scans])].mean.shape
+    problems = []
+    for scan in (scan for scan in scans if scan.mean.shape != shape):
+        found, wanted = (" x ".join(map(str, each[::-1])) for each in (scan.mean.shape, shape))
+        message = (
+            f"frames of {found} pixels, where the speaker's are {wanted}, and no padding or "
+            f"resizing makes them alike; export the same view of the head at {wanted}"
+        )
         problems.append(Problem(scan.take.name, message, "skipped"))
-    return kept, problems
+    return [scan for scan in scans if scan.mean.shape == shape], problems
+
+
+def usual_fps(scans: Sequence[Scan]) -> Fraction:
+    """The true rate of most seconds, as a file states it if any does."""
+    rates = [scan.take.true_fps for scan in scans]
+    rate = rates[usual(scans, [round(float(each), 1) for each in rates])]
+    stated = (
+        s.take.fps
+        for s in scans
+        if s.take.stretch == 1 and abs(s.take.fps / rate - 1) <= _SAME_RATE
+    )
+    return next(stated, rate)
+
+
+def at_one_rate(scans: Sequence[Scan], fps: Fraction) -> tuple[list[Scan], list[Problem]]:
+    """The scans whose true rate is `fps`; a problem for each other."""
+    message = (
+        "{:.2f} fps, where the speaker's rate is {:.2f}; if it is only mislabelled, give --fps"
+    )
+    problems = [
+        Problem(scan.take.name, message.format(float(scan.take.true_fps), float(fps)), "skipped")
+        for scan in scans
+        if not _has_rate(scan.take, fps)
+    ]
+    return [scan for scan in scans if _has_rate(scan.take, fps)], problems
+
+
+def _has_rate(take: Take, fps: Fraction) -> bool:
+    """A little off is near enough where the sound has shown the frames to keep its time."""
+    followed = take.stretch != 1 or take.audio_offset is not None
+    return abs(take.true_fps / fps - 1) <= (_NEAR_RATE if followed else _SAME_RATE)
 
 
 def white_of(scans: Sequence[Scan]) -> float | None:
@@ -139,7 +162,7 @@ def matched(
         result.append(replace(scan, take=take))
         if (gain, black) != (1, 0):
             message = f"brightness matched with gain {gain:.2f} and offset {black:+.1f}"
-            problems.append(Problem(take.name, message, "repaired"))
+            problems.append(Problem(take.name, message, "repaired", routine=True))
     return result, problems
 
 

@@ -67,15 +67,19 @@ def clear_of_captions(scans: Sequence[Scan], crop: Crop) -> tuple[list[Scan], li
 
 
 def frame_problems(take: Take) -> list[Problem]:
-    left_out = []
+    problems = []
     if take.settling_frames:
-        left_out.append(f"the start-up transient of {float(take.settling_frames / take.fps):.1f} s")
+        message = (
+            f"left out the start-up transient of {float(take.settling_frames / take.fps):.1f} s"
+        )
+        problems.append(Problem(take.name, message, "repaired", routine=True))
     blank = runs_of(np.isin(np.arange(take.frames), take.blank_frames))
     kinds = {"unsettled": take.unsettled, "blank": blank, "frozen or repeated": take.frozen}
     for kind, runs in kinds.items():
         if count := sum(stop - start for start, stop in runs):
-            left_out.append(f"{count} {kind} frame{'s' * (count > 1)} at {_times(runs, take)}")
-    return [Problem(take.name, f"left out {what}", "repaired") for what in left_out]
+            message = f"left out {count} {kind} frame{'s' * (count > 1)} at {_times(runs, take)}"
+            problems.append(Problem(take.name, message, "repaired"))
+    return problems
 
 
 def _too_few(take: Take) -> bool:

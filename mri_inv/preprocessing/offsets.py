@@ -1,68 +1,134 @@
-"""Each recording's audio offset: estimated, or set by hand in a CSV."""
+"""Each recording's clock: estimated, or set by hand in a CSV, and what to tell the user of it."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter
 
+from mri_inv.core.clock_map import ClockMap, Jump
 from mri_inv.core.errors import InputError
 from mri_inv.core.progress import track
 from mri_inv.core.recording import Problem
 from mri_inv.corpus.sources import fold
 from mri_inv.corpus.tables import read_table
 from mri_inv.preprocessing.cache import Arrays, Cache
-from mri_inv.preprocessing.sync import estimate_offsets
+from mri_inv.preprocessing.sync import Offset, estimate_offsets
 from mri_inv.preprocessing.take import Take
+
+_OFFSETS = TypeAdapter(list[Offset])
+_LARGE_GAP_SECONDS = 0.5
+_DISAGREEMENT_SECONDS = 0.2
 
 
 def estimated(
     takes: Sequence[Take], summary: Callable[[Take], Arrays], key: object, cache: Cache
 ) -> dict[str, Take]:
-    """The takes by name, with their offsets. `key` is what `summary` depends on besides a take."""
+    """The takes by name, with their clocks. `key` is what `summary` depends on besides a take."""
 
     def estimate() -> Arrays:
         offsets = estimate_offsets([summary(take) for take in track(takes, "Checking sync")])
-        return {"offsets": np.array([astuple(offset) for offset in offsets], float).round(4)}
+        return {"offsets": np.array(_OFFSETS.dump_json(offsets).decode())}
 
-    rows = cache.get(("offsets", takes, key), estimate)["offsets"].tolist()
+    offsets = _OFFSETS.validate_json(str(cache.get(("offsets", takes, key), estimate)["offsets"]))
     return {
         take.name: replace(
-            take,
-            audio_offset=None if math.isnan(seconds) else seconds,
-            offset_confidence=confidence,
-            correction=correction,
+            take.with_clock(found.clock),
+            audio_offset=found.seconds,
+            offset_confidence=found.confidence,
+            mismatched=found.mismatched,
+            partner=None if found.partner is None else takes[found.partner].name,
         )
-        for take, (seconds, confidence, correction) in zip(takes, rows, strict=True)
+        for take, found in zip(takes, offsets, strict=True)
     }
 
 
-def read_offsets(path: Path, names: Sequence[str]) -> dict[str, float]:
-    """Seconds by which the sound is late, by recording. A blank cell leaves it to the estimate."""
+def read_offsets(path: Path, names: Sequence[str]) -> dict[str, ClockMap]:
+    """Seconds by which the sound is late, by recording, and from any `start` in its movement.
+
+    A blank offset leaves the recording to the estimate.
+    """
     known = {fold(name): name for name in names}
-    offsets: dict[str, float] = {}
+    offsets: dict[str, dict[float, float]] = {}
     for row in read_table(path, ["recording", "audio_offset"], units={"s": 1, "ms": 0.001}):
         name, seconds = known.get(fold(row.text("recording"))), row.number("audio_offset")
         if name is None:
             raise InputError(f"{row.place}: no recording is named {row.text('recording')!r}")
         if abs(seconds) > 60:
             raise InputError(f"{row.place}: audio_offset is {seconds:g}; give it in seconds")
-        if not math.isnan(seconds) and offsets.setdefault(name, seconds) != seconds:
-            raise InputError(f"{row.place}: {name} already has the offset {offsets[name]:g}")
-    return offsets
+        if math.isnan(seconds):
+            continue
+        start = float(np.fmax(row.number("start"), 0))
+        if (first := offsets.setdefault(name, {}).setdefault(start, seconds)) != seconds:
+            raise InputError(
+                f"{row.place}: {name} already has the offset {first:g}; "
+                "to change it in mid-file, say from when in a column named start"
+            )
+    return {name: _clock(by_start) for name, by_start in offsets.items()}
 
 
-def set_by_hand(take: Take, seconds: float) -> Take:
-    return replace(take, audio_offset=seconds, offset_confidence=None, correction=seconds)
+def _clock(by_start: dict[float, float]) -> ClockMap:
+    starts, offsets = zip(*sorted(({0.0: 0.0} | by_start).items()), strict=True)
+    return ClockMap(offsets[0], jumps=tuple(map(Jump, starts[1:], np.diff(offsets).tolist())))
+
+
+def set_by_hand(take: Take, clock: ClockMap) -> Take:
+    """What was measured stays, to compare with."""
+    return replace(take.with_clock(clock), by_hand=True, mismatched=False, partner=None)
+
+
+def describe_clock(take: Take) -> str:
+    """How a recording is retimed, with times in its movement file; empty if it is not."""
+    clock, said = take.clock, []
+    if clock.stretch != 1:
+        said.append(f"its rate is {float(take.true_fps):.2f}, not {float(take.fps):.2f} a second")
+    shifts = np.cumsum([clock.shift, *(jump.seconds for jump in clock.jumps)]).tolist()
+    if clock.shift or clock.jumps:
+        said.append(f"sound is {_late(shifts[0])}")
+    said += [
+        f"{_late(shift)} from {jump.at:.2f} s of the movement"
+        for jump, shift in zip(clock.jumps, shifts[1:], strict=True)
+    ]
+    return ", ".join(said)
+
+
+def _late(seconds: float) -> str:
+    if not round(seconds, 2):
+        return "in sync"
+    return f"{abs(seconds):.2f} s {'late' if seconds > 0 else 'early'}"
 
 
 def offset_problems(take: Take) -> list[Problem]:
-    if take.correction:
-        way = "late" if take.correction > 0 else "early"
-        how = "as set by hand" if take.offset_confidence is None else "corrected"
-        message = f"sound is {abs(take.correction):.2f} s {way}; {how}"
-        return [Problem(take.name, message, "repaired")]
-    if take.audio_offset is None and take.offset_confidence is not None:
-        return [Problem(take.name, "sync is undetermined; left as it is")]
-    return []
+    if take.mismatched:
+        cause = f"they fit those of {take.partner}" if take.partner else "they fit at no offset"
+        message = (
+            f"its sound and movement do not belong together ({cause}); put the right files under "
+            "one name or, if they are right, give the offset with --offsets"
+        )
+        return [Problem(take.name, message, "skipped")]
+    problems = _length_problems(take)
+    if how := describe_clock(take):
+        by = "as set by hand" if take.by_hand else "corrected"
+        problems.append(Problem(take.name, f"{how}; {by}", "repaired"))
+    if take.by_hand and take.audio_offset is not None:
+        if abs(take.audio_offset - take.clock.usual_shift(take.seconds)) > _DISAGREEMENT_SECONDS:
+            message = (
+                f"the sound measures {_late(take.audio_offset)}, unlike the offset set by hand"
+            )
+            problems.append(Problem(take.name, message))
+    elif take.sync == "undetermined" and not how:
+        problems.append(Problem(take.name, "sync is undetermined; left as it is", routine=True))
+    return problems
+
+
+def _length_problems(take: Take) -> list[Problem]:
+    seconds = take.seconds * take.stretch
+    if not take.audio_seconds or abs(take.audio_seconds - seconds) < _LARGE_GAP_SECONDS:
+        return []
+    message = f"audio {take.audio_seconds:.1f} s, movement {seconds:.1f} s; paired by time"
+    if abs(take.audio_seconds / seconds - 1) > 0.1 and take.audio_offset is None:
+        rate = take.frames / take.audio_seconds
+        message += f" (if they are of one length, the rate is wrong: give --fps {rate:.2f})"
+    return [Problem(take.name, message)]

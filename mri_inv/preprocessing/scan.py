@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.progress import track
-from mri_inv.core.recording import Problem, Recording, Source, Speaker
+from mri_inv.core.recording import Problem, Recording, Speaker
 from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.movie import read_movie
 from mri_inv.corpus.sources import content_digest
@@ -18,10 +18,10 @@ from mri_inv.preprocessing.bad_frames import frame_faults
 from mri_inv.preprocessing.cache import Arrays, Cache
 from mri_inv.preprocessing.captions import erased, find_captions
 from mri_inv.preprocessing.coil_faults import checked_tracks
+from mri_inv.preprocessing.dead_sound import dead_sound_problems, dead_stretches
 from mri_inv.preprocessing.take import Caption, Take, runs_of
 
 _BLOCK = 1024
-_LARGE_GAP_SECONDS = 0.5
 _CAPTIONS = TypeAdapter(tuple[Caption, ...])
 
 
@@ -38,7 +38,7 @@ class Scan:
     """The value that a scanner's stack hardly exceeds; None if it is in grey levels already."""
     channels: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
-    """What its reader found wrong."""
+    """What its readers found wrong."""
     file_shape: tuple[int, ...] = ()
     """The shape of a frame in the file, before any framing."""
 
@@ -53,12 +53,11 @@ def scan_speaker(speaker: Speaker, cache: Cache) -> tuple[list[Scan], list[Probl
             errors.append(error)
             problems.append(Problem(recording.name, str(error), "skipped"))
             continue
-        problems += scan.problems
         try:
-            scan = replace(scan, take=_with_audio(scan.take, recording.audio, cache))
-            problems += _length_problems(scan.take)
+            scan = _with_audio(scan, cache)
         except InputError as error:
             problems.append(Problem(recording.name, str(error), "skipped"))
+        problems += scan.problems
         scans.append(scan)
     if not scans:
         raise errors[0]
@@ -156,7 +155,8 @@ def _track_facts(recording: Recording) -> Arrays:
     }
 
 
-def _with_audio(take: Take, audio: Source | None, cache: Cache) -> Take:
+def _with_audio(scan: Scan, cache: Cache) -> Scan:
+    audio, name = scan.recording.audio, scan.recording.name
     if audio is None:
         raise InputError("no audio")
 
@@ -164,19 +164,22 @@ def _with_audio(take: Take, audio: Source | None, cache: Cache) -> Take:
         sound = read_audio(audio)
         if not block_powers(sound).any():
             raise InputError("its audio is silent")
-        return {"seconds": np.array(sound.seconds), "bandwidth": np.array(bandwidth(sound))}
+        return {
+            "seconds": np.array(sound.seconds),
+            "bandwidth": np.array(bandwidth(sound)),
+            "dead": np.array(dead_stretches(sound)),
+            "problems": np.array([(each.message, each.outcome) for each in sound.problems]),
+        }
 
     digest = content_digest(audio)
     facts = cache.get(("audio", digest), measure)
-    seconds, band = float(facts["seconds"]), float(facts["bandwidth"])
-    return replace(take, audio_digest=digest, audio_seconds=seconds, bandwidth=band)
-
-
-def _length_problems(take: Take) -> list[Problem]:
-    if not take.audio_seconds or abs(take.audio_seconds - take.seconds) < _LARGE_GAP_SECONDS:
-        return []
-    message = f"audio {take.audio_seconds:.1f} s, movement {take.seconds:.1f} s; paired by time"
-    if abs(take.audio_seconds / take.seconds - 1) > 0.1:
-        rate = take.frames / take.audio_seconds
-        message += f" (if they are of one length, the rate is wrong: give --fps {rate:.2f})"
-    return [Problem(take.name, message)]
+    take = replace(
+        scan.take,
+        audio_digest=digest,
+        audio_seconds=float(facts["seconds"]),
+        bandwidth=float(facts["bandwidth"]),
+        dead_sound=tuple(map(tuple, facts["dead"].tolist())),
+    )
+    problems = [Problem(name, *each) for each in facts["problems"].tolist()]
+    problems += dead_sound_problems(name, take.dead_sound)
+    return replace(scan, take=take, problems=(*scan.problems, *problems))

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Literal
 
 from mri_inv.core.conversion import convert_fields
-from mri_inv.core.errors import SettingsError
+from mri_inv.core.errors import SettingsError, require_positive
 from mri_inv.core.target import Crop
-from mri_inv.corpus.splits import TEST_FRACTION
+from mri_inv.corpus.split_rules import TEST_FRACTION
+from mri_inv.corpus.splits import GUARD_SECONDS
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,12 @@ class DataSettings:
     """A CSV that replaces the automatic places of the constriction traces."""
     split: Path | None = None
     test_fraction: float = TEST_FRACTION
+    guard: float = GUARD_SECONDS
+    """Seconds left unused round held-out stretches. A model with a wider context widens it."""
 
     def __post_init__(self) -> None:
         convert_fields(self)
+        require_positive(self, "guard", or_zero=True)
         if not 0 <= self.test_fraction <= 0.9:
             raise SettingsError(f"test_fraction must be from 0 to 0.9, not {self.test_fraction}")
         for path in (self.landmarks, self.offsets, self.regions, self.split):

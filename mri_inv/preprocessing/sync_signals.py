@@ -9,8 +9,10 @@ import soxr
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d
 
+from mri_inv.core.clock_map import ClockMap
 from mri_inv.core.recording import Sound
 from mri_inv.core.time import sample_times
+from mri_inv.preprocessing.dead_sound import Stretches, is_heard
 
 RATE = 50
 
@@ -34,22 +36,38 @@ class Signals:
 
     movement: np.ndarray
     sound: np.ndarray
+    breaks: np.ndarray
+    """The times at which the movement resumes after frames that are not usable."""
+
+    def retimed(self, clock: ClockMap) -> "Signals":
+        """With the movement laid along the sound."""
+        if clock == ClockMap():
+            return self
+        frames, times, counts = clock.place(sample_times(len(self.movement), RATE))
+        grid = sample_times(max(round(times[-1] * RATE), 0) + 1, RATE)
+        columns = (self.movement[frames] * counts[:, None]).T
+        movement = np.array([np.interp(grid, times, each, 0, 0) for each in columns], np.float32)
+        return Signals(movement.T.copy(), self.sound, clock.to_sound(self.breaks))
 
 
 def summarise(
-    frames: np.ndarray, times: np.ndarray, usable: np.ndarray, sound: Sound
+    frames: np.ndarray, times: np.ndarray, usable: np.ndarray, sound: Sound, dead: Stretches = ()
 ) -> dict[str, np.ndarray]:
-    """Reduce one file to the few float32 arrays that `estimate_offsets` needs.
+    """Reduce one file to the few arrays that `estimate_offsets` needs.
 
     `frames` is `(T, H, W)` aligned and cropped pictures or `(T, channels)` coil positions, at
-    `(T,)` `times`. Those that are not `usable` are ignored, and may hold NaN.
+    `(T,)` `times`. Those that are not `usable` are ignored, and may hold NaN. So is `dead` sound.
     """
     if frames.ndim == 3:
-        frames, lit = _thumbnails(frames)
-        usable = usable & lit
+        frames = _thumbnails(frames)
     movement = _movement_changes(frames, times, usable)
     axes = np.linalg.eigh(movement.T @ movement)[1][:, -_KEPT_COMPONENTS:].copy()
-    return {"movement": movement @ axes, "axes": axes, "sound": _sound_changes(sound)}
+    return {
+        "movement": movement @ axes,
+        "axes": axes,
+        "sound": _sound_changes(sound, dead),
+        "breaks": times[1:][usable[1:] & ~usable[:-1]],
+    }
 
 
 def shared_signals(summaries: Sequence[Summary]) -> list[Signals]:
@@ -63,19 +81,19 @@ def shared_signals(summaries: Sequence[Summary]) -> list[Signals]:
         Signals(
             _even_out(each["movement"] @ (each["axes"].T @ movement)),
             _even_out(each["sound"] @ sound),
+            each["breaks"],
         )
         for each in summaries
     ]
 
 
-def _thumbnails(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Small flat pictures freed of flicker, and which of them are not blank."""
+def _thumbnails(frames: np.ndarray) -> np.ndarray:
+    """Small flat pictures, freed of flicker."""
     small = np.array(
         [cv2.resize(each, _THUMBNAIL, interpolation=cv2.INTER_AREA).ravel() for each in frames],
         dtype=np.float32,
     )
-    level = small.mean(1)
-    return small / np.maximum(level, 1)[:, None], level > 0.25 * np.median(level)
+    return small / np.maximum(small.mean(1, keepdims=True), 1)
 
 
 def _movement_changes(values: np.ndarray, times: np.ndarray, usable: np.ndarray) -> np.ndarray:
@@ -89,7 +107,7 @@ def _movement_changes(values: np.ndarray, times: np.ndarray, usable: np.ndarray)
     return _without_trend(steady) * present[:, None]
 
 
-def _sound_changes(sound: Sound) -> np.ndarray:
+def _sound_changes(sound: Sound, dead: Stretches) -> np.ndarray:
     """Changes in the log-mel spectrum up to 5 kHz, which denoised scanner audio still holds."""
     samples = soxr.resample(sound.samples, sound.sample_rate, _SAMPLE_RATE, quality="LQ")
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples, _WINDOW // 2), _WINDOW)
@@ -99,7 +117,11 @@ def _sound_changes(sound: Sound) -> np.ndarray:
     bank = np.maximum(1 - np.abs(mel[:, None] - centres[1:-1]) / step, 0)
     power = np.abs(spectra) ** 2 @ bank
     floor = 1e-3 * power.mean(0) + 1e-7 * power.mean() + 1e-30
-    return _without_trend(np.log1p(power / floor).astype(np.float32))
+    levels, times = np.log1p(power / floor), sample_times(len(power), RATE)
+    heard = is_heard(times, dead)
+    if heard.any() and not heard.all():
+        levels = np.transpose([np.interp(times, times[heard], each[heard]) for each in levels.T])
+    return _without_trend(levels.astype(np.float32)) * heard[:, None]
 
 
 def _without_trend(values: np.ndarray) -> np.ndarray:

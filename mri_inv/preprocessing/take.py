@@ -1,10 +1,11 @@
 """What is known of one recording: what its files hold, and how it is to be repaired."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
 
+from mri_inv.core.clock_map import ClockMap, Jump
 from mri_inv.core.target import Crop
 from mri_inv.preprocessing.cache import digest
 from mri_inv.preprocessing.framing import Framing
@@ -55,15 +56,48 @@ class Take:
     gain: float = 1.0
     black: float = 0.0
     """Grey levels are `gain * value + black`."""
+    dead_sound: tuple[tuple[float, float], ...] = ()
+    """The start and end, in the sound, of each stretch that holds none."""
     audio_offset: float | None = None
-    """Seconds by which the sound comes later than the picture; None if undetermined."""
+    """Seconds by which the sound was measured to come later than most of the movement."""
     offset_confidence: float | None = None
     correction: float = 0.0
-    """Seconds added to each frame's time to put it on the audio's clock."""
+    stretch: float = 1.0
+    jumps: tuple[Jump, ...] = ()
+    """These three are its `clock`."""
+    by_hand: bool = False
+    mismatched: bool = False
+    """Its sound and movement do not belong together."""
+    partner: str | None = None
+    """The recording whose sound or movement fits it instead."""
 
     @property
     def seconds(self) -> float:
         return float(self.frames / self.fps)
+
+    @property
+    def clock(self) -> ClockMap:
+        """From the time of a frame to that of its sound."""
+        return ClockMap(self.correction, self.stretch, self.jumps)
+
+    def with_clock(self, clock: ClockMap) -> "Take":
+        return replace(self, correction=clock.shift, stretch=clock.stretch, jumps=clock.jumps)
+
+    @property
+    def true_fps(self) -> Fraction:
+        """Frames in a second of the sound."""
+        return self.fps if self.stretch == 1 else round(self.fps / Fraction(self.stretch), 2)
+
+    @property
+    def sync(self) -> str:
+        """Where its clock comes from."""
+        if self.by_hand or (self.offset_confidence is None and self.audio_offset is not None):
+            return "set by hand"
+        if self.offset_confidence is None:
+            return "not checked"
+        if self.audio_offset is None:
+            return "mismatched" if self.mismatched else "undetermined"
+        return "measured"
 
     @property
     def matrix(self) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mri_inv.core.errors import InputError
 from mri_inv.core.outputs import OutputFile
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Problem, Speaker
@@ -17,6 +18,9 @@ from mri_inv.landmarks.head import Head
 from mri_inv.preprocessing import images
 from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.crop import motion_share
+from mri_inv.preprocessing.findings import worst_first
+from mri_inv.preprocessing.offsets import describe_clock
+from mri_inv.preprocessing.prepare import divided, labelled_spans
 from mri_inv.preprocessing.scan import scan_speaker
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.preprocessing.survey import Survey, require_some, survey
@@ -29,6 +33,10 @@ class Check:
     """Get one from `check`."""
 
     survey: Survey
+    split: str | None = None
+    """How `fit` would divide the recordings."""
+    refusal: str | None = None
+    """Why `fit` would stop, if it would."""
 
     def recordings(self) -> list[dict[str, Any]]:
         """One row for each recording and each stray file, ready for JSON. None is unknown."""
@@ -36,10 +44,11 @@ class Check:
         takes = {scan.take.name: scan.take for scan in (*found.scans, *found.set_aside)}
         names = {each.name for each in found.speaker.recordings}
         names |= {problem.recording for problem in found.problems}
+        problems = worst_first(found.problems)
         return [
             {"name": name}
             | _facts(takes.get(name))
-            | {"problems": [each.message for each in found.problems if each.recording == name]}
+            | {"problems": [each.message for each in problems if each.recording == name]}
             for name in sorted(names)
         ]
 
@@ -50,7 +59,12 @@ class Check:
         if isinstance(target, ImageTarget):
             share = motion_share(self._pooled()[1], target.crop)
             result |= {"crop": list(target.crop), "motion_share": round(share, 3)}
-        return result | {"recordings": self.recordings()}
+        problems = [
+            {"recording": each.recording, "outcome": each.outcome, "message": each.message}
+            for each in worst_first(self.survey.problems)
+        ]
+        verdict = {"refusal": self.refusal, "split": self.split, "problems": problems}
+        return result | verdict | {"recordings": self.recordings()}
 
     def table(self) -> str:
         from mri_inv.viz.tables import Table
@@ -61,7 +75,8 @@ class Check:
             "frames": ("Frames", "{}"),
             "fps": ("fps", "{:.2f}"),
             "audio_seconds": ("Audio (s)", "{:.1f}"),
-            "audio_offset": ("Sound late by (s)", "{:+.2f}"),
+            "sync": ("Sync", "{}"),
+            "audio_offset": ("Sound late by (s)", "{:+z.2f}"),
             "head_shift": ("Head shift (px)", "{:.2f}"),
         }
         rows = [
@@ -72,9 +87,10 @@ class Check:
             ]
             for row in summary["recordings"]
         ]
-        notes = [f"{each.outcome} {each}" for each in self.survey.problems] or [
-            "No problems found."
-        ]
+        notes = [f"`fit` would stop: {self.refusal}"] if self.refusal else []
+        notes += [f"{each.outcome} {each}" for each in worst_first(self.survey.problems)]
+        notes = notes or ["No problems found."]
+        notes += [f"Split {self.split}."] if self.split else []
         if "crop" in summary:
             crop = ",".join(map(str, summary["crop"]))
             notes.append(f"The crop {crop} holds {summary['motion_share']:.0%} of the motion.")
@@ -112,13 +128,20 @@ class Check:
         for row in self.recordings():
             name = row.pop("name")
             scan = scans.get(name)
-            del row["problems"]
+            for key in ("problems", "rate_correction", "jumps"):
+                del row[key]
+            row["retimed"] = describe_clock(scan.take) if scan else ""
             if scan and pictures:
                 points = np.array(scan.take.landmarks) if scan.take.landmarks else None
                 row |= {"image": scan.mean * scan.take.gain, "points": points}
             rows.append(CheckRow(name, head_shift_after=left.get(name), **row))
         page = CheckPage(
-            found.speaker.name, found.speaker.simulated, rows, found.problems, **pictures
+            found.speaker.name,
+            found.speaker.simulated,
+            rows,
+            worst_first(found.problems),
+            refusal=self.refusal,
+            **pictures,
         )
         with file.writing() as draft:
             write_check_page(draft, page)
@@ -135,7 +158,13 @@ class Check:
 def check(speaker: Speaker, data: DataSettings | None = None) -> Check:
     """Run the checks and work out the repairs that `fit` would. Video without sound will do."""
     check_cache(protecting(speaker))
-    return Check(survey(speaker, data or DataSettings(), Cache()))
+    data = data or DataSettings()
+    found, spans = labelled_spans(survey(speaker, data, Cache()))
+    try:
+        dataset = divided(found, spans, data)
+    except InputError as error:
+        return Check(found, refusal=str(error))
+    return Check(dataset.survey, dataset.split.describe())
 
 
 def page_file(speaker: Speaker, path: Path | None) -> OutputFile:
@@ -165,7 +194,10 @@ def _facts(take: Take | None) -> dict[str, Any]:
     names = ("frames", "audio_seconds", "audio_offset", "offset_confidence", "head_shift")
     return {name: getattr(take, name, None) for name in names} | {
         "fps": float(take.fps) if take else None,
-        "offset_correction": take.correction if take else 0.0,
+        "offset_correction": take.clock.usual_shift(take.seconds) if take else 0.0,
+        "sync": take.sync if take else None,
+        "rate_correction": take.stretch if take else 1.0,
+        "jumps": [jump._asdict() for jump in take.jumps] if take else [],
     }
 
 

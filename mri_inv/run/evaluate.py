@@ -9,29 +9,26 @@ import numpy as np
 
 from mri_inv.core.errors import InputError, RunError
 from mri_inv.core.example import Example, Trial
-from mri_inv.core.progress import log, track
-from mri_inv.core.recording import Part, Recording, Speaker
+from mri_inv.core.progress import track
+from mri_inv.core.recording import Part, Speaker
 from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.speaker import open_speaker
-from mri_inv.corpus.splits import Split, Stretch, pieces
+from mri_inv.corpus.splits import Stretch
 from mri_inv.evaluation.baseline import LEAST_EXPLAINED, beats_mean
 from mri_inv.evaluation.metrics import Scores, score
 from mri_inv.evaluation.tract import score_tract
 from mri_inv.features.hardware import front_ends_on
-from mri_inv.landmarks.head import Head
-from mri_inv.models.training import within
-from mri_inv.preprocessing.cache import Cache
-from mri_inv.preprocessing.dataset import Dataset, labelled_spans
-from mri_inv.preprocessing.images import Anchor
-from mri_inv.preprocessing.settings import DataSettings
-from mri_inv.preprocessing.survey import Precedent, survey
+from mri_inv.preprocessing.dataset import Dataset
+from mri_inv.preprocessing.findings import say_problems
 from mri_inv.run.folder import check_cache
-from mri_inv.run.prediction import Prediction
-from mri_inv.run.reporting import Assessment, Evaluation, in_sequence
-from mri_inv.run.run import Run
-from mri_inv.run.settings import changed
+from mri_inv.run.held_out import own_test_part, unlearnt_part
+from mri_inv.run.reporting import Assessment, Evaluation
+from mri_inv.run.run import METRICS, Run
 from mri_inv.viz.results import BASELINE
+
+_OTHER_DATA = 0.25
+"""By what share the error of the mean can change through masking alone."""
 
 
 def evaluate(run: Run, corpus: str | PathLike[str] | Speaker | None = None) -> Evaluation:
@@ -42,34 +39,30 @@ def evaluate(run: Run, corpus: str | PathLike[str] | Speaker | None = None) -> E
     """
     speaker = speaker_of(run, corpus)
     check_cache(protecting(speaker, run.protected))
-    dataset = _held_out(run, speaker, new=corpus is not None)
+    dataset = (own_test_part if corpus is None else unlearnt_part)(run, speaker)
     if not dataset.split.stretches:
         raise RunError(
             f"{run.folder}: nothing is left that it has not learnt from; "
             "give --corpus a folder with new recordings of this speaker"
         )
-    for problem in dataset.survey.problems:
-        if problem not in run.manifest.problems:
-            log.info("%s %s", problem.outcome, problem)
-    return Evaluation(dataset, [assess(run, dataset)])
+    say_problems([each for each in dataset.survey.problems if each not in run.manifest.problems])
+    evaluation = Evaluation(dataset, [assess(run, dataset)])
+    if corpus is None:
+        _check_read_alike(run, evaluation)
+    return evaluation
 
 
-def beside(run: Run, audio: Path, movement: Path, labels: Path | None = None) -> Prediction:
-    """The prediction from `audio`, with the repaired frames of the recording that it belongs to."""
-    recording = Recording(
-        movement.stem,
-        movement,
-        audio,
-        labels,
-        fps=run.manifest.stated_fps,
-        sensors=run.manifest.sensors,
-    )
-    speaker = Speaker(run.manifest.plan.speaker, run.target.kind, "folder", (recording,))
-    found, (span,) = labelled_spans(survey(speaker, _settings(run), Cache(), _precedent(run)))
-    split = Split("whole", (Stretch(recording.name, "test", span.start, span.end),))
-    phones = {recording.name: span.labels}
-    dataset = Dataset(found, _settings(run), split, phones, run.manifest.conditioning.bandwidth)
-    return in_sequence(run, dataset, _trials(run, dataset, "test")[0])
+def _check_read_alike(run: Run, evaluation: Evaluation) -> None:
+    """Refuse to score a run against frames that are now turned, scaled or named otherwise."""
+    before = (run.folder / METRICS).exists() and run.metrics["baseline"]
+    if (
+        before
+        and abs(evaluation.scores[BASELINE].overall["rmse"] / before["rmse"] - 1) > _OTHER_DATA
+    ):
+        raise RunError(
+            f"{run.folder}: it was fitted on a misreading of its recordings, such as a wrong unit "
+            "or a rotation flag, which `mri-inv check` now names; fit it again"
+        )
 
 
 def assess(run: Run, dataset: Dataset) -> Assessment:
@@ -112,14 +105,19 @@ def _trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float 
         taken += time.perf_counter() - began
         heard += len(whole.times) / float(run.target.fps)
         stretches = dataset.split.of(part, recording=whole.recording)
-        trials += [_trial(whole, predicted, stretch, dataset) for stretch in stretches]
+        own_times = dataset.survey.placed(scan).own_times
+        trials += [_trial(whole, predicted, own_times, each, dataset) for each in stretches]
     return [trial for trial in trials if trial.mask.any()], taken / heard if heard else None
 
 
-def _trial(whole: Example, predicted: np.ndarray, stretch: Stretch, dataset: Dataset) -> Trial:
+def _trial(
+    whole: Example, predicted: np.ndarray, own_times: np.ndarray, stretch: Stretch, dataset: Dataset
+) -> Trial:
     rows = slice(*np.searchsorted(whole.times, [stretch.start, stretch.end]))
     labels = dataset.labels.get(whole.recording, ())
-    place = f"sentence {stretch.sentence}" if stretch.sentence else f"{stretch.start:.1f} s"
+    place = (
+        f"sentence {stretch.sentence}" if stretch.sentence else f"sound at {stretch.start:.1f} s"
+    )
     return Trial(
         f"{whole.recording}, {place}",
         whole.recording,
@@ -128,6 +126,7 @@ def _trial(whole: Example, predicted: np.ndarray, stretch: Stretch, dataset: Dat
         whole.times[rows],
         whole.mask[rows],
         tuple(each for each in labels if each.end > stretch.start and each.start < stretch.end),
+        own_times[rows],
     )
 
 
@@ -146,52 +145,3 @@ def speaker_of(run: Run, corpus: str | PathLike[str] | Speaker | None) -> Speake
         fps=manifest.stated_fps,
         sensors=manifest.sensors,
     )
-
-
-def _held_out(run: Run, speaker: Speaker, *, new: bool) -> Dataset:
-    """The run's test stretches and, with `new`, all of the recordings that it has not met."""
-    manifest = run.manifest
-    if not new:
-        tested = {stretch.recording for stretch in manifest.split.of("test")}
-        wanted = tuple(each for each in speaker.recordings if each.name in tested)
-        speaker = replace(speaker, recordings=wanted or speaker.recordings[:1], problems=())
-    found, spans = labelled_spans(survey(speaker, _settings(run), Cache(), _precedent(run)))
-    takes = {scan.take.name: scan.take for scan in found.heard}
-    # A recording counts as met if either its picture or its sound is the same.
-    met = {key: take for take in manifest.takes for key in (take.digest, take.audio_digest)}
-    stretches = []
-    for span in spans:
-        take = takes[span.recording.name]
-        own = met.get(take.digest) or met.get(take.audio_digest)
-        if own and (own.digest, own.audio_digest) == (take.digest, take.audio_digest):
-            tested_there = manifest.split.of("test", recording=own.name)
-            stretches += [replace(stretch, recording=take.name) for stretch in tested_there]
-        elif new and not own:
-            stretches += pieces(span, "test")
-    if not new and len(stretches) < len(manifest.split.of("test")):
-        gone = min(tested - {stretch.recording for stretch in stretches})
-        raise InputError(
-            f"{gone}: this test recording has changed or gone since the fit; restore it, "
-            "or give --corpus to score what is there"
-        )
-    labels = {span.recording.name: span.labels for span in spans}
-    split = Split("held out", tuple(stretches))
-    return Dataset(found, _settings(run), split, labels, manifest.conditioning.bandwidth)
-
-
-def _settings(run: Run) -> DataSettings:
-    """How the run's recordings were repaired, without the files that only spoke of those."""
-    data = run.manifest.plan.data
-    align = "none" if data["align"] == "none" else "auto"
-    return changed(
-        DataSettings(), {"align": align, "sync": data["sync"], "brightness": data["brightness"]}
-    )
-
-
-def _precedent(run: Run) -> Precedent:
-    manifest, anchor = run.manifest, None
-    if manifest.reference:
-        own = [take.digest for take in manifest.takes if take.name == manifest.reference]
-        head = Head("the run's reference", "".join(own), **within(run.portrait.arrays, "reference"))
-        anchor = Anchor(head, run.portrait.head, manifest.white)
-    return Precedent(manifest.target, anchor, manifest.takes)

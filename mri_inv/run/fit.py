@@ -1,7 +1,6 @@
 """From a speaker to a finished run."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -12,7 +11,7 @@ import numpy as np
 from mri_inv.core.example import Example, mean_target
 from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.core.progress import log
-from mri_inv.core.recording import Problem, Speaker
+from mri_inv.core.recording import Speaker
 from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.splits import write_split
@@ -23,8 +22,13 @@ from mri_inv.features.hardware import choose_device, front_ends_on
 from mri_inv.features.voice import fit_voice
 from mri_inv.models.estimator import Model
 from mri_inv.models.training import Job, State, under
+from mri_inv.models.trajectories import Trajectories
+from mri_inv.preprocessing import fingerprints
 from mri_inv.preprocessing.cache import Cache, digest
-from mri_inv.preprocessing.dataset import Dataset, prepare
+from mri_inv.preprocessing.copies import fingerprints_of
+from mri_inv.preprocessing.dataset import Dataset
+from mri_inv.preprocessing.findings import say_problems
+from mri_inv.preprocessing.prepare import prepare
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.catalogue import DEFAULT_MODEL, find_model
 from mri_inv.run.evaluate import assess
@@ -43,7 +47,6 @@ from mri_inv.run.settings import Settings, configure, describe, describe_model
 
 _SPLIT = "split.csv"
 _FILES = (WEIGHTS, METRICS, _SPLIT, *REPORT_FILES)
-_PROBLEMS_SHOWN = 6
 _SAMPLE_FRAMES = 2000
 
 
@@ -76,13 +79,20 @@ def choose(
     data: DataSettings | None,
     settings: Settings | None,
 ) -> tuple[DataSettings, list[Model]]:
-    """Look up the models, apply the settings, and pin any pretrained weights."""
+    """Look up the models, apply the settings, pin any pretrained weights, and widen the guard."""
     found = [find_model(each, speaker.kind) if isinstance(each, str) else each for each in models]
     data, found = configure(data or DataSettings(), found, settings or {})
     for index, model in enumerate(found):
         if hasattr(model.front_end, "pinned"):
             found[index] = replace(model, front_end=model.front_end.pinned())
-    return data, found
+    return replace(data, guard=max(data.guard, *map(_context, found))), found
+
+
+def _context(model: Model) -> float:
+    """The most seconds on one side of a frame that the model learns from, as far as it says."""
+    estimator = model.estimator
+    learner = estimator.mapping if isinstance(estimator, Trajectories) else estimator
+    return round(max(learner.reach or [0]) + max(model.front_end.reach or [0]) + 0.005, 2)
 
 
 def prepare_aloud(speaker: Speaker, data: DataSettings) -> Dataset:
@@ -94,17 +104,6 @@ def prepare_aloud(speaker: Speaker, data: DataSettings) -> Dataset:
     say_problems(dataset.survey.problems)
     log.info("Split %s", dataset.split.describe())
     return dataset
-
-
-def say_problems(problems: Sequence[Problem]) -> None:
-    """The gravest few, and a count of the rest."""
-    order = ("skipped", "repaired", "noted")
-    ranked = sorted(problems, key=lambda problem: order.index(problem.outcome))
-    for problem in ranked[:_PROBLEMS_SHOWN]:
-        log.info("  %s %s", problem.outcome, problem)
-    if rest := Counter(problem.outcome for problem in ranked[_PROBLEMS_SHOWN:]):
-        counts = ", ".join(f"{count} {outcome}" for outcome, count in rest.items())
-        log.info("  and more (%s), which the report and `mri-inv check` list", counts)
 
 
 def plan_of(dataset: Dataset, model: Model, seed: int) -> Plan:
@@ -170,7 +169,7 @@ def _manifest(dataset: Dataset, model: Model, plan: Plan, job: Job, seconds: flo
         stated_fps=survey.speaker.recordings[0].fps,
         reference=survey.anchor.reference.name if survey.anchor else None,
         white=survey.anchor.white if survey.anchor else None,
-        takes=tuple(scan.take for scan in survey.heard),
+        takes=tuple(scan.take for scan in survey.paired),
         split=dataset.split,
         problems=survey.problems,
         choices=job.choices,
@@ -189,6 +188,8 @@ def _speaker_arrays(dataset: Dataset, model: Model, train: Sequence[Example]) ->
     sample = np.concatenate([example.targets[example.mask][::step] for example in train])
     voice = fit_voice(dataset.speech_levels(model.front_end.sample_rate))
     arrays = {"mean": mean_target(train)} | under(voice._asdict(), "voice")
+    prints = fingerprints_of(dataset.survey, dataset.survey.paired)
+    arrays |= under(fingerprints.to_arrays(prints), "fingerprints")
     if isinstance(target, ImageTarget) and anchor:
         reference = {"image": anchor.reference.image, "deviation": anchor.reference.deviation}
         arrays |= {"head": anchor.mean} | under(reference, "reference")

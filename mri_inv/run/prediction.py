@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -66,18 +66,31 @@ class Portrait:
         return fit_rig(self.arrays["positions"], self.target.channels)
 
 
+class Recorded(NamedTuple):
+    """The `(T, D)` actual frames, whether each counts, and its time in its video or coil file."""
+
+    frames: np.ndarray
+    mask: np.ndarray
+    times: np.ndarray
+
+    @property
+    def known_times(self) -> np.ndarray:
+        return np.where(self.mask, self.times, np.nan)
+
+
 @dataclass(frozen=True)
 class Prediction:
     portrait: Portrait
     sound: Sound
     times: np.ndarray
+    """Each frame's time in the sound file that it was predicted from."""
     pieces: Callable[[], Iterator[np.ndarray]]
     """Computes the frames as flat `(T, D)` pieces, so that an hour need not fit in memory."""
-    actual: np.ndarray | None = None
-    """The `(T, D)` recorded frames, where there are any."""
+    recorded: Recorded | None = None
     labels: tuple[Label, ...] = ()
-    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """More arrays for an `.npz`."""
+    """On the clock of `sound`."""
+    origins: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Each frame's `recording` and `trial`, where `sound` is several stretches end to end."""
     protected: Protected = field(default_factory=protecting)
 
     @cached_property
@@ -118,14 +131,23 @@ class Prediction:
         target = self.portrait.target
         match path.suffix.lower():
             case ".npz":
-                extras, simulated = dict(self.extras), self.portrait.simulated
-                if self.actual is not None:
-                    extras["actual"] = self.actual.reshape(-1, *target.shape)
-                write_npz(path, self.pieces(), self.times, target, simulated=simulated, **extras)
+                simulated = self.portrait.simulated
+                write_npz(
+                    path, self.pieces(), self.times, target, simulated=simulated, **self._extras()
+                )
             case ".csv":
-                write_csv(path, *self._columns(), self.times)
+                write_csv(path, *self._columns(), self.times, self._places())
             case ".mat":
-                write_mat(path, *self._columns()[:2], target.fps, self.sound, times=self.times)
+                values, names, _ = self._columns()
+                write_mat(
+                    path,
+                    values,
+                    names,
+                    target.fps,
+                    self.sound,
+                    times=self._played,
+                    steps=self._steps(),
+                )
             case _:
                 from mri_inv.viz.encode import write_video
 
@@ -137,21 +159,46 @@ class Prediction:
                 write_video(path, pictures, fps, None if silent else self.sound, slow=slow)
         return path
 
+    @property
+    def _played(self) -> np.ndarray:
+        """Each frame's time in `sound`."""
+        return self.portrait.target.times(len(self.times))
+
+    def _extras(self) -> dict[str, np.ndarray]:
+        """What an `.npz` holds beside the frames."""
+        extras = {**self.origins, "recording_times": self.times} if self.origins else {}
+        if self.recorded:
+            extras["actual"] = self.recorded.frames.reshape(-1, *self.portrait.target.shape)
+            extras |= {"mask": self.recorded.mask, "actual_times": self.recorded.known_times}
+        return extras
+
+    def _places(self) -> dict[str, np.ndarray]:
+        """The last columns of a CSV, which say where each row comes from."""
+        if not self.recorded:
+            return {}
+        return {"actual_time (s)": self.recorded.known_times.round(6), **self.origins}
+
+    def _steps(self) -> dict[str, np.ndarray]:
+        """The same for a `.mat`, which holds only numbers, at the start of each frame."""
+        if not self.origins:
+            return {}
+        number = np.unique(self.origins["recording"], return_inverse=True)[1] + 1.0
+        return {"recording": number, "recording_time": self.times - self._played[0]}
+
     def _mri_pictures(self, target: ImageTarget, contours: bool) -> Iterator[np.ndarray]:
         from mri_inv.viz.video import mri_pictures
 
-        first = 0
+        first, played, recorded = 0, self._played, self.recorded
         for piece in self.pieces():
             rows = slice(first, first := first + len(piece))
             yield from mri_pictures(
                 piece.reshape(-1, *target.shape),
                 head=self.portrait.head,
                 crop=target.crop,
-                times=self.times[rows],
+                times=played[rows],
                 simulated=self.portrait.simulated,
-                actual=None
-                if self.actual is None
-                else self.actual[rows].reshape(-1, *target.shape),
+                actual=recorded.frames[rows].reshape(-1, *target.shape) if recorded else None,
+                mask=recorded.mask[rows] if recorded else None,
                 labels=self.labels,
                 contours=self._tract().contours if contours else None,
             )
@@ -160,7 +207,7 @@ class Prediction:
         from mri_inv.viz.avatar.render import avatar_pictures
 
         shown = frame_times(max(seconds_to_frames(self.sound.seconds, fps), 1), fps)
-        frames = np.column_stack([np.interp(shown, self.times, each) for each in self.frames.T])
+        frames = np.column_stack([np.interp(shown, self._played, each) for each in self.frames.T])
         return avatar_pictures(
             self.portrait.rig, frames, view=view, simulated=self.portrait.simulated
         )
@@ -178,10 +225,10 @@ class Prediction:
             return frames if coils else traces(self._tract(), frames.reshape(-1, *target.shape))
 
         values = np.concatenate([measure(piece) for piece in self.pieces()])
-        if self.actual is None:
+        if not self.recorded:
             return values, names, unit
-        both = np.hstack([values, measure(self.actual)])
-        return both, names + [f"actual_{name}" for name in names], unit
+        actual = np.where(self.recorded.mask[:, None], measure(self.recorded.frames), np.nan)
+        return np.hstack([values, actual]), names + [f"actual_{name}" for name in names], unit
 
     def _tract(self) -> "Tract":
         if self.portrait.tract is None:

@@ -1,5 +1,6 @@
 """Scores, tables, videos and the report of one or more runs on one test set."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,17 +14,17 @@ from mri_inv.core.errors import RunError
 from mri_inv.core.example import Trial
 from mri_inv.core.files import write_text
 from mri_inv.core.outputs import OutputFolder, Protected
-from mri_inv.core.recording import Label, Sound
 from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
 from mri_inv.evaluation.comparison import paired_differences
 from mri_inv.evaluation.metrics import Scores, score
 from mri_inv.evaluation.published import published_for
 from mri_inv.evaluation.tract import TractScores
-from mri_inv.features.conditioning import Conditioning, band_limit
 from mri_inv.preprocessing.dataset import Dataset
-from mri_inv.preprocessing.survey import sound_of
+from mri_inv.preprocessing.findings import worst_first
+from mri_inv.preprocessing.offsets import describe_clock
 from mri_inv.run.prediction import Prediction
+from mri_inv.run.recorded import in_sequence
 from mri_inv.run.run import RESULTS, Run
 from mri_inv.viz.privacy import sendable
 from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Entry, HeadPicture, Report
@@ -153,7 +154,7 @@ class Evaluation:
             entries=entries,
             differences=paired_differences({e.name: e.scores for e in entries if e.scores}),
             heads=self._heads(),
-            problems=survey.problems,
+            problems=worst_first(survey.problems),
             facts=self._facts({name: name for name in listed}),
             settings={"data": _without_folders(plans[0].data), "seed": plans[0].seed}
             | {plan.model: plan.settings for plan in plans},
@@ -181,7 +182,7 @@ class Evaluation:
         whole = in_sequence(run, self.dataset, shown)
         whole.write(_private(path) if self._real else path)
         if self._real and run.target.kind == "mri":
-            alone = replace(whole, portrait=run.portrait.cropped(), actual=None, labels=())
+            alone = replace(whole, portrait=run.portrait.cropped(), recorded=None, labels=())
             alone.write(path, silent=True)
         elif self._real:
             copy_without_sound(_private(path), path)  # the avatar shows only the prediction
@@ -204,15 +205,15 @@ class Evaluation:
 
     def _facts(self, called: Mapping[str, str]) -> dict[str, str]:
         """They are sent too, so they name a recording only as it is `called`."""
-        survey, settings = self.dataset.survey, self.dataset.settings
+        survey = self.dataset.survey
         takes = [scan.take for scan in survey.heard]
-        corrected = [f"{called[t.name]} {t.correction:+.2f} s" for t in takes if t.correction]
-        unknown = sum(take.audio_offset is None for take in takes)
+        moved = [f"{called[t.name]}: {how}" for t in takes if (how := describe_clock(t))]
+        states = Counter(take.sync for take in takes)
         facts = {
             "Recordings": f"{len(takes)} used, at {float(survey.target.fps):.2f} frames a second",
             "Split": self.dataset.split.describe(),
-            "Audio offsets": f"corrected: {', '.join(corrected) or 'none'}; "
-            f"{'undetermined' if settings.sync == 'auto' else 'not checked'}: {unknown}",
+            "Sync": ", ".join(f"{count} {state}" for state, count in states.items()),
+            "Retimed": ". ".join(moved) or "none",
             "Audio bandwidth": f"{self.dataset.bandwidth:.0f} Hz",
         }
         if isinstance(survey.target, ImageTarget):
@@ -235,46 +236,6 @@ def report_folder(path: Path, protected: Protected) -> OutputFolder:
     folder = OutputFolder(path, "report")
     folder.check(protected, REPORT_FILES, afresh=True)
     return folder
-
-
-def in_sequence(run: Run, dataset: Dataset, trials: Sequence[Trial]) -> Prediction:
-    """Trials played one after another, each with its own sound and labels."""
-    target, rate = run.target, run.manifest.conditioning.sample_rate
-    recordings = {each.name: each for each in dataset.survey.speaker.recordings}
-    counts = [len(trial.times) for trial in trials]
-    firsts, times = np.cumsum([0, *counts]), target.times(sum(counts))
-    edges = np.rint(firsts / float(target.fps) * rate).astype(int)
-    samples, labels = np.zeros(edges[-1], np.float32), list[Label]()
-    for trial, first, start, stop in zip(trials, firsts, edges, edges[1:], strict=False):
-        moved = times[first] - trial.times[0]
-        sound = band_limit(
-            sound_of(recordings[trial.recording]), Conditioning(rate, rate / 2)
-        ).samples
-        source = np.arange(start, stop) - round(moved * rate)
-        samples[start:stop] = np.where(source < 0, 0, sound.take(source, mode="clip"))
-        labels += [
-            replace(
-                each,
-                start=max(each.start + moved, start / rate),
-                end=min(each.end + moved, stop / rate),
-            )
-            for each in trial.labels
-        ]
-    extras = {
-        "mask": np.concatenate([trial.mask for trial in trials]),
-        "trial": np.repeat([trial.name for trial in trials], counts),
-        "recording": np.repeat([trial.recording for trial in trials], counts),
-        "recording_times": np.concatenate([trial.times for trial in trials]),
-    }
-    return Prediction(
-        run.portrait,
-        Sound(samples, rate),
-        times,
-        lambda: (trial.predicted for trial in trials),
-        np.concatenate([trial.actual for trial in trials]),
-        tuple(labels),
-        extras,
-    )
 
 
 def _entry(assessment: Assessment) -> Entry:

@@ -18,7 +18,7 @@ from mri_inv.evaluation.metrics import HEADLINE
 from mri_inv.features.hardware import choose_device
 from mri_inv.models.estimator import Model
 from mri_inv.preprocessing.cache import Cache, digest
-from mri_inv.preprocessing.dataset import prepare
+from mri_inv.preprocessing.prepare import prepare
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.catalogue import find_model
 from mri_inv.run.fit import choose, fit_dataset, plan_of

@@ -36,6 +36,10 @@ class CheckRow:
     image: np.ndarray | None = None
     """The `(H, W)` mean image as recorded, on which the `(5, 2)` `points` lie as x and y."""
     points: np.ndarray | None = None
+    sync: str | None = "undetermined"
+    """Why there is no measurement, or that the clock is set by hand."""
+    retimed: str = ""
+    """What was corrected, in words."""
 
     @property
     def seconds(self) -> float | None:
@@ -60,6 +64,8 @@ class CheckPage:
     spread_before: np.ndarray | None = None
     spread_after: np.ndarray | None = None
     """The standard deviation between the recordings' mean images, before and after alignment."""
+    refusal: str | None = None
+    """Why `fit` would stop."""
 
 
 def write_check_page(path: Path, check: CheckPage) -> Path:

@@ -1,7 +1,7 @@
 """Predictions as numbers: NumPy's `.npz`, CSV, and MView's `.mat`."""
 
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -53,11 +53,18 @@ def write_npz(
 
 
 def write_csv(
-    path: Path, values: np.ndarray, names: Sequence[str], unit: str, times: np.ndarray
+    path: Path,
+    values: np.ndarray,
+    names: Sequence[str],
+    unit: str,
+    times: np.ndarray,
+    more: Mapping[str, np.ndarray] | None = None,
 ) -> None:
-    """Write `(T, C)` values under headers such as `UL_x (mm)`. `time (s)` gives the rate."""
-    header = ["time (s)", *(f"{name} ({unit})" for name in names)]
-    write_table(path, header, np.column_stack([times.round(9), values.astype(float).round(4)]))
+    """Write `(T, C)` values under headers such as `UL_x (mm)`, and then the `more` columns."""
+    more = more or {}
+    header = ["time (s)", *(f"{name} ({unit})" for name in names), *more]
+    columns = [times.round(9), *values.astype(float).round(4).T, *more.values()]
+    write_table(path, header, zip(*(each.tolist() for each in columns), strict=True))
 
 
 def write_mat(
@@ -68,17 +75,20 @@ def write_mat(
     sound: Sound | None,
     *,
     times: np.ndarray | None = None,
+    steps: Mapping[str, np.ndarray] | None = None,
 ) -> None:
     """Write `(T, C)` values and their sound for MView.
 
     Columns `UL_x` and `UL_y` become the sensor `UL`, with MView's axes: forward, sideways (0) and
     up. Any other column is a signal of its own. MView puts sample `i` at `i / fps`, so values at
     other `times`, such as the centres of video frames, are interpolated to those instants.
+    `steps` are further signals, which are written as they are.
     """
     columns = dict(zip(names, values.T, strict=True))
     if times is not None:
         instants = sample_times(len(values), fps)
         columns = {name: np.interp(instants, times, each) for name, each in columns.items()}
+    columns |= steps or {}
     signals = {} if sound is None else {"AUDIO": (float(sound.sample_rate), sound.samples)}
     for name, column in columns.items():
         coil = name[:-2]

@@ -109,8 +109,13 @@ def frames_figure(report: Report) -> Figure:
     figure, (axes,) = panels(1, 1, (WIDTH, height + 0.25), simulated=report.simulated)
     axes.imshow(mosaic, vmin=0, vmax=white_level(rows[-1]))
     axes.set_yticks(_centres(len(rows), mosaic.shape[0]), names, rotation=90, va="center")
-    axes.set_xticks(_centres(len(times), mosaic.shape[1]), [f"{time:.2f}" for time in times])
-    axes.set(xlabel=f"Time in {shortened(trial.recording, 40)} (s)", frame_on=False)
+    ticks = [f"{time:.2f}" for time in times]
+    label = f"Time in the sound of {shortened(trial.recording, 40)} (s)"
+    if not np.allclose(own := trial.movement_times[frames], times, atol=0.005):
+        ticks = [f"{tick} ({time:.2f})" for tick, time in zip(ticks, own, strict=True)]
+        label += "; in brackets, in its video"
+    axes.set_xticks(_centres(len(times), mosaic.shape[1]), ticks)
+    axes.set(xlabel=label, frame_on=False)
     axes.tick_params(length=0)
     axes.grid(False)
     return figure

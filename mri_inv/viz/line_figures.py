@@ -135,7 +135,7 @@ def _traces(
         axes.locator_params("y", nbins=3)
         if column < len(labels) - columns:
             axes.set_xticks([])
-    all_axes[-1].set_xlabel(f"Time in {shortened(trial.recording, 40)} (s)")
+    all_axes[-1].set_xlabel(f"Time in the sound of {shortened(trial.recording, 40)} (s)")
     figure.align_ylabels()
     add_legend(figure)
     return figure

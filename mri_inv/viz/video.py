@@ -45,6 +45,11 @@ class Compositor:
         panels = [self._panel(actual, "Actual", caption), panel, self._error(predicted, actual)]
         return np.hstack([_rgb(each) for each in panels])
 
+    def without_actual(self, predicted: np.ndarray, *, caption: str = "") -> np.ndarray:
+        """As `picture` with `actual`, for a moment at which no frame counts."""
+        blank = self._enlarged(np.zeros_like(self._dimmed), "No usable frame here", "")
+        return np.hstack([blank, _rgb(self._panel(predicted, "Predicted", caption)), blank])
+
     def _panel(self, frame: np.ndarray, title: str, caption: str) -> np.ndarray:
         levels = self._in_head(frame).clip(0, 255).round().astype(np.uint8)
         if self.simulated:
@@ -126,12 +131,14 @@ def mri_pictures(
     times: np.ndarray,
     simulated: bool,
     actual: np.ndarray | None = None,
+    mask: np.ndarray | None = None,
     labels: Sequence[Label] = (),
     contours: Contours | None = None,
 ) -> Iterator[np.ndarray]:
     """`Compositor` pictures of `(T, h, w)` frames, made one at a time.
 
-    Each is captioned with the phone and word that `labels` give for its time.
+    Each is captioned with the phone and word that `labels` give for its time. Of the `actual`
+    frames, only those in `mask` are shown.
     """
     compositor = Compositor(head, crop, simulated, contours)
     captions = np.full(len(times), "", object)
@@ -140,8 +147,11 @@ def mri_pictures(
             span = slice(*np.searchsorted(times, [label.start, label.end]))
             captions[span] = f"{label.word}  [{label.phone}]".strip()
     for index, caption in enumerate(captions):
-        real = None if actual is None else actual[index]
-        yield compositor.picture(predicted[index], real, caption=caption)
+        if mask is None or mask[index]:
+            real = None if actual is None else actual[index]
+            yield compositor.picture(predicted[index], real, caption=caption)
+        else:
+            yield compositor.without_actual(predicted[index], caption=caption)
 
 
 def _rgb(picture: np.ndarray) -> np.ndarray:

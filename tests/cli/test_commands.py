@@ -81,7 +81,8 @@ def test_predict_sets_the_actual_frames_and_the_error_beside_its_own(mri_run, ta
     )
     with av.open(tmp_path / "x.mp4") as video:
         pictures = [frame.to_ndarray(format="gray") for frame in video.decode(video=0)]
-    assert len(pictures) == 34
+    assert len(pictures) == 35  # the sound outlasts the video, whose panel is then black
+    assert pictures[-1][:300, :300].max() < 5 < pictures[-2][:300, :300].mean()
     assert pictures[0].shape[1] > 2.4 * pictures[0].shape[0]
 
 

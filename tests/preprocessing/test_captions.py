@@ -7,7 +7,7 @@ from mri_inv.core.target import Crop
 from mri_inv.preprocessing.bad_frames import frame_faults
 from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.captions import find_captions
-from mri_inv.preprocessing.dataset import prepare
+from mri_inv.preprocessing.prepare import prepare
 
 MARGINS = ((0, 0), (0, 16), (22, 0))
 

@@ -11,7 +11,7 @@ from mri_inv.core.target import Crop
 from mri_inv.preprocessing import dataset as dataset_module
 from mri_inv.preprocessing import images, offsets, scan
 from mri_inv.preprocessing.cache import Cache
-from mri_inv.preprocessing.dataset import prepare
+from mri_inv.preprocessing.prepare import prepare
 
 PLAIN = DataSettings(crop="paper", align="none", sync="none", brightness="none")
 
@@ -80,7 +80,7 @@ def test_odd_recordings_are_named_and_the_others_go_on(write, prepared, take, tm
     (tmp_path / "ann" / "torn.npy").write_bytes(b"not a stack")
     found = prepared().survey
     assert [each.take.name for each in found.heard] == ["a", "b"]
-    said = {problem.recording: problem.message for problem in found.problems}
+    said = {problem.recording: problem.message for problem in reversed(found.problems)}
     assert "audio 2.0 s" in said["b"]
     assert "68 x 136" in said["large"]
     assert "no audio" in said["mute"]

@@ -86,7 +86,7 @@ def test_text_in_a_models_settings_is_withheld(folder):
 def test_each_page_says_what_it_is_and_the_private_one_has_the_key(folder, page):  # noqa: F811
     page.goto((folder / "report.html").as_uri())
     assert page.get_by_text("This page can be sent.").is_visible()
-    assert page.get_by_text("recording 2 +0.05 s").is_visible()
+    assert page.get_by_text("recording 2: sound is 0.05 s late").is_visible()
     page.eval_on_selector("video", "video => { video.muted = true; return video.play() }")
     page.wait_for_function("document.querySelector('video').currentTime > 0")
 

@@ -16,7 +16,7 @@ def test_the_check_page_shows_each_kind_of_fault(page, tmp_path):  # noqa: F811
     clean = CheckRow("clean", 230, 23.0, 10.0, 0.0, 0.3, 0.0, 0.0, 0.0, HEAD, POINTS)
     rows = [
         clean,
-        replace(clean, name="<b>late", audio_offset=0.44, offset_correction=0.44, head_shift=2.4),
+        replace(clean, name="<b>late", audio_offset=0.44, retimed="0.42 s late", head_shift=2.4),
         replace(clean, name="odd", fps=30.0, image=HEAD[:8], points=None, audio_offset=None),
         replace(clean, name="silent", audio_seconds=None),
         CheckRow("unseen", audio_seconds=3.0),
@@ -27,7 +27,7 @@ def test_the_check_page_shows_each_kind_of_fault(page, tmp_path):  # noqa: F811
     _, fine, late, odd, silent, unseen = page.locator(".recordings tr").all_inner_texts()
     assert "+0.00" in fine
     assert "undetermined" not in fine
-    assert all(part in late for part in ("<b>late", "corrected by +0.44", "2.40"))
+    assert all(part in late for part in ("<b>late", "+0.44", "corrected 0.42 s late", "2.40"))
     assert "undetermined" in odd
     assert page.locator("td.odd").all_inner_texts() == ["30.00", "16 \N{MULTIPLICATION SIGN} 8"]
     assert all(part in silent for part in ("no sound", "skipped"))

@@ -76,6 +76,7 @@ class Blend:
             guesses.append(networks[0](held.x[None])[0])
         shares = _shares(guesses, held)
         error = held.error(torch.stack(guesses, 2) @ torch.from_numpy(shares).to(job.device))
+        job.choices["validation explained"] = round(1 - error / (held.error(0 * held.y) + 1e-12), 3)
         job.choices.update(
             {
                 f"{name} share": share

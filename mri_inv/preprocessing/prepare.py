@@ -1,0 +1,144 @@
+"""From a speaker to a dataset: the survey, the labels, the split, and a crop blind to the test."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mri_inv.core.errors import InputError
+from mri_inv.core.recording import Label, Part, Problem, Speaker
+from mri_inv.core.target import ImageTarget
+from mri_inv.core.time import frame_times
+from mri_inv.corpus.labels import read_labels
+from mri_inv.corpus.split_rules import split_speaker
+from mri_inv.corpus.splits import Span, Split, Stretch, read_split
+from mri_inv.preprocessing import images
+from mri_inv.preprocessing.cache import Cache, digest
+from mri_inv.preprocessing.copies import repeats, without_repeats
+from mri_inv.preprocessing.dataset import Dataset
+from mri_inv.preprocessing.findings import worst_first
+from mri_inv.preprocessing.scan import Scan, moments
+from mri_inv.preprocessing.settings import DataSettings
+from mri_inv.preprocessing.survey import Survey, survey
+
+_FEWEST_FRAMES: dict[Part, int] = {"train": 8, "valid": 3}
+_LABELS_OVERRUN = 1.0
+
+
+def prepare(speaker: Speaker, settings: DataSettings, cache: Cache) -> Dataset:
+    return divided(*labelled_spans(survey(speaker, settings, cache)), settings)
+
+
+def labelled_spans(found: Survey) -> tuple[Survey, list[Span]]:
+    """Each recording's usable seconds and labels, and the survey with any new problems."""
+    spans, problems = [], []
+    for scan in found.heard:
+        take, labels = scan.take, tuple[Label, ...]()
+        try:
+            labels = _labels(scan)
+        except InputError as error:
+            problems.append(Problem(take.name, f"used without labels: {error}"))
+        placed, half = found.placed(scan), 0.5 / float(found.target.fps)
+        if len(times := placed.times[placed.mask]):
+            start, end = max(times[0] - half, 0), min(times[-1] + half, take.audio_seconds or 0)
+            spans.append(Span(scan.recording, round(float(start), 6), round(float(end), 6), labels))
+        else:
+            problems.append(Problem(take.name, "no usable frame has any sound", "skipped"))
+    return found.noting(problems), spans
+
+
+def require_spans(found: Survey, spans: Sequence[Span]) -> None:
+    if not spans:
+        cause = worst_first(found.problems)[0]
+        cure = "" if found.paired else "; each needs a sound track, or a WAV of the same name"
+        raise InputError(
+            f"{found.speaker.name}: no recording has both movement and sound ({cause}){cure}"
+        )
+
+
+def divided(found: Survey, spans: Sequence[Span], settings: DataSettings) -> Dataset:
+    """Split the spans, and place the crop without looking at the test frames."""
+    require_spans(found, spans)
+    split, copies = _split(found, spans, settings)
+    found, labels = found.noting(copies), {span.recording.name: span.labels for span in spans}
+    dataset = Dataset(found, settings, split, labels, 0)
+    _require_frames(dataset)
+    learnt_from = dataset.scans("train", "valid")
+    bandwidth = round(float(np.median([scan.take.bandwidth or 0 for scan in learnt_from])), -2)
+    if isinstance(found.target, ImageTarget) and found.anchor:
+        seen = [pair for scan in learnt_from if (pair := _seen_moments(dataset, scan))]
+        mean, deviation = images.pooled(*zip(*seen, strict=True))
+        crop = images.choose_crop(found.speaker, settings, mean, deviation, found.target.pixel_mm)
+        target, anchor = replace(found.target, crop=crop), replace(found.anchor, mean=mean)
+        found = replace(found, target=target, anchor=anchor)
+    return Dataset(found, settings, split, labels, bandwidth)
+
+
+def _labels(scan: Scan) -> tuple[Label, ...]:
+    source, seconds = scan.recording.labels, scan.take.audio_seconds or 0
+    labels = read_labels(source) if source else ()
+    end = max((each.start for each in labels if each.phone), default=0)
+    if end > 1.5 * seconds + _LABELS_OVERRUN:
+        raise InputError(
+            f"{source}: its phones run to {end:.1f} s, and the sound ends at {seconds:.1f} s; "
+            "give this recording's own labels, with times in seconds"
+        )
+    return labels
+
+
+def _split(
+    found: Survey, spans: Sequence[Span], settings: DataSettings
+) -> tuple[Split, list[Problem]]:
+    """The split without copies, and a problem for each of those."""
+    if settings.split:
+        known = [each.name for each in found.speaker.recordings]
+        split = read_split(settings.split, spans, known).guarded(settings.guard)
+    else:
+        split = split_speaker(spans, settings.test_fraction, settings.guard)
+    repeated = repeats(found, split)
+    kept, problems = without_repeats(split, repeated)
+    if problems and not settings.split:
+        # A copy must not be what fills a part.
+        names = {stretch.recording for stretch in kept.stretches}
+        originals = [span for span in spans if span.recording.name in names]
+        split = split_speaker(originals, settings.test_fraction, settings.guard)
+        kept, _ = without_repeats(split, repeated)
+    return kept, problems
+
+
+def _require_frames(dataset: Dataset) -> None:
+    for part, fewest in _FEWEST_FRAMES.items():
+        frames = 0
+        for scan in dataset.scans(part):
+            placed = dataset.survey.placed(scan)
+            inside = _inside(placed.times, dataset.split.of(part, recording=scan.take.name))
+            if (frames := frames + np.sum(placed.mask & inside)) >= fewest:
+                break
+        else:
+            raise InputError(
+                f"{dataset.survey.speaker.name}: only {frames} usable frames fall in part {part}, "
+                f"with {dataset.split.guard:g} s left between the parts and copies left out; "
+                "add recordings, or give that part more"
+            )
+
+
+def _inside(times: np.ndarray, stretches: Sequence[Stretch]) -> np.ndarray:
+    inside = np.zeros(len(times), bool)
+    for stretch in stretches:
+        inside |= (times >= stretch.start) & (times < stretch.end)
+    return inside
+
+
+def _seen_moments(dataset: Dataset, scan: Scan) -> tuple[np.ndarray, int] | None:
+    """A recording's repaired mean and deviation without its test frames, and the frame count."""
+    take, tested = scan.take, dataset.split.of("test", recording=scan.take.name)
+    seen = take.usable() & ~_inside(take.clock.to_sound(frame_times(take.frames, take.fps)), tested)
+    if not seen.any():
+        return None
+    own = {"mean": scan.mean, "deviation": scan.deviation}
+    if tested:
+        key = ("moments", take.picture_digest, take.captions, digest(seen.tobytes()))
+        own = dataset.survey.cache.get(
+            key, lambda: moments(images.read_frames(scan.recording, take)[seen])
+        )
+    return images.repaired(take, **own), int(seen.sum())

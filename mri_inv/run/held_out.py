@@ -1,0 +1,135 @@
+"""Which recordings of a speaker a run may be scored on, repaired as its own were."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from mri_inv.core.errors import InputError
+from mri_inv.core.recording import Problem, Speaker
+from mri_inv.corpus.splits import GUARD_SECONDS, Split, Stretch, pieces, without
+from mri_inv.landmarks.head import Head
+from mri_inv.models.training import within
+from mri_inv.preprocessing import fingerprints
+from mri_inv.preprocessing.cache import Cache
+from mri_inv.preprocessing.copies import fingerprints_of, repeats, without_repeats
+from mri_inv.preprocessing.dataset import Dataset
+from mri_inv.preprocessing.images import Anchor
+from mri_inv.preprocessing.prepare import labelled_spans, require_spans
+from mri_inv.preprocessing.settings import DataSettings
+from mri_inv.preprocessing.survey import Precedent, Survey, survey
+from mri_inv.preprocessing.take import Take
+from mri_inv.run.run import Run
+from mri_inv.run.settings import changed
+
+_SAME_SECONDS = 0.1
+
+
+def surveyed(run: Run, speaker: Speaker) -> Dataset:
+    """All of `speaker` as a test part. The run's own recordings keep their repairs."""
+    found, spans = labelled_spans(survey(speaker, _settings(run), Cache(), _precedent(run)))
+    require_spans(found, spans)
+    split = Split("held out", tuple(each for span in spans for each in pieces(span, "test")))
+    labels = {span.recording.name: span.labels for span in spans}
+    return Dataset(found, _settings(run), split, labels, run.manifest.conditioning.bandwidth)
+
+
+def own_test_part(run: Run, speaker: Speaker) -> Dataset:
+    """The test stretches that the run saved, whose files must be as they were."""
+    saved = run.manifest.split.of("test")
+    names = {stretch.recording for stretch in saved}
+    wanted = tuple(each for each in speaker.recordings if each.name in names)
+    speaker = replace(speaker, recordings=wanted or speaker.recordings[:1], problems=())
+    dataset = surveyed(run, speaker)
+    now = {scan.take.name: scan.take for scan in dataset.survey.heard}
+    for take in run.manifest.takes:
+        if take.name in names and now.get(take.name) != take:
+            raise InputError(
+                f"{take.name}: this test recording has changed or gone since the fit; restore it, "
+                "or give --corpus to score what is there"
+            )
+    return replace(dataset, split=replace(dataset.split, stretches=tuple(saved)))
+
+
+def unlearnt_part(run: Run, speaker: Speaker) -> Dataset:
+    """What the run has never met, and its test stretches under any name, each once."""
+    dataset = surveyed(run, speaker)
+    found, own = dataset.survey, run.manifest.takes
+    met: dict[str, list[tuple[Take, float]]] = {scan.take.name: [] for scan in found.heard}
+    used = {stretch.recording for stretch in run.manifest.split.stretches}
+    for index, name, offset in _met(run, found):
+        if own[index].name in used:
+            met[name].append((own[index], offset))
+    stretches, problems = [], []
+    for scan in found.heard:
+        name = scan.take.name
+        if whole := dataset.split.of("test", recording=name):
+            stretches += _unlearnt(run, whole, met[name])
+        if others := [take.name for take, _ in met[name] if take.name != name]:
+            message = f"the run knows it as {others[0]}, so what it learnt from is not scored"
+            problems.append(Problem(name, message, "repaired"))
+    split = replace(dataset.split, stretches=tuple(stretches))
+    split, copies = without_repeats(split, repeats(found, split))
+    return replace(dataset, survey=found.noting([*problems, *copies]), split=split)
+
+
+def _met(run: Run, found: Survey) -> Iterator[tuple[int, str, float]]:
+    """The run's recordings, by index, that lie in these by name, and how much later they do."""
+    own, takes = run.manifest.takes, [scan.take for scan in found.heard]
+    saved = within(run.portrait.arrays, "fingerprints")
+    offsets = {}
+    if saved:
+        prints = fingerprints.from_arrays(saved) + fingerprints_of(found, found.heard)
+        for index, later, offset in fingerprints.find_overlaps(prints):
+            if index < len(own) <= later:
+                offsets[index, takes[later - len(own)].name] = offset
+    for take in takes:
+        for index, known in enumerate(own):
+            if known.audio_digest == take.audio_digest:
+                offsets[index, take.name] = 0.0
+            elif known.digest == take.digest or (not saved and _as_long(known, take)):
+                offsets.setdefault((index, take.name), take.correction - known.correction)
+    return ((index, name, offset) for (index, name), offset in offsets.items())
+
+
+def _as_long(known: Take, take: Take) -> bool:
+    """All that a run without fingerprints can tell a re-encoded recording by."""
+    sounds = abs((known.audio_seconds or 0) - (take.audio_seconds or 0)) < _SAME_SECONDS
+    return known.frames == take.frames and (sounds or known.name == take.name)
+
+
+def _unlearnt(
+    run: Run, whole: Sequence[Stretch], met: Sequence[tuple[Take, float]]
+) -> list[Stretch]:
+    """Of one recording: the run's test stretches in it, and all that is new to the run."""
+    split, known, learnt, tested = run.manifest.split, [], list[Stretch](), list[Stretch]()
+    for take, offset in met:
+        end = offset + (take.audio_seconds or 0)
+        known.append((offset - GUARD_SECONDS, end + GUARD_SECONDS))
+        for each in split.of("train", "valid", "test", recording=take.name):
+            moved = replace(each, start=each.start + offset, end=each.end + offset)
+            (tested if each.part == "test" else learnt).append(moved)
+    taken = [(each.start, each.end) for each in learnt]
+    taken += [(-math.inf, whole[0].start), (whole[-1].end, math.inf)]
+    kept = [left for each in whole for left in without(each, known)]
+    for each in tested:
+        kept += without(replace(each, recording=whole[0].recording), taken)
+        taken.append((each.start, each.end))
+    return sorted(kept, key=lambda each: each.start)
+
+
+def _settings(run: Run) -> DataSettings:
+    """How the run's recordings were repaired, without the files that only spoke of those."""
+    data = run.manifest.plan.data
+    align = "none" if data["align"] == "none" else "auto"
+    return changed(
+        DataSettings(), {"align": align, "sync": data["sync"], "brightness": data["brightness"]}
+    )
+
+
+def _precedent(run: Run) -> Precedent:
+    manifest, anchor = run.manifest, None
+    if manifest.reference:
+        own = [take.picture_digest for take in manifest.takes if take.name == manifest.reference]
+        head = Head("the run's reference", "".join(own), **within(run.portrait.arrays, "reference"))
+        anchor = Anchor(head, run.portrait.head, manifest.white)
+    return Precedent(manifest.target, anchor, manifest.takes)
