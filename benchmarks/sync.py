@@ -171,9 +171,8 @@ def main() -> None:
         for case, settings in cases.items():
             print(f"| {name} | {case} | {planted_row(*settings, rng)} |", flush=True)
 
-    print(
-        "\n| Another file's sound | Trials | Corrected | Left out, among clean files |\n|---|---|---|---|"
-    )
+    print("\n| Another file's sound | Trials | Corrected | Left out, among clean files |")
+    print("|---|---|---|---|")
     for name, clips in speakers.items():
         for length in (4, 12):
             print(f"| {name}, {length} s | {foreign_row(pieces(clips[:6], length))} |")
