@@ -34,8 +34,10 @@ def serve_live(run: Run, *, port: int = 0, open_browser: bool = True) -> None:
     app = make_live(run)
     run.warn_if_no_better_than_mean()
     gc.freeze()  # a full collection of all that is loaded by now would stall the picture
+    # A page left open must not be answered by another run, even one fitted anew in this folder.
+    subject = f"{run.folder.resolve()} {run.manifest.weights_digest}"
     with threadpool_limits(1):
-        serve(app, "Live page", port=port, open_browser=open_browser)
+        serve(app, "Live page", port=port, open_browser=open_browser, subject=subject)
 
 
 def make_live(run: Run) -> web.Application:
