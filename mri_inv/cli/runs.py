@@ -52,7 +52,8 @@ def evaluate(
         json: Print JSON instead of a table.
     """
     from mri_inv.corpus.protection import protecting
-    from mri_inv.run.evaluate import evaluate, speaker_of
+    from mri_inv.run.evaluate import evaluate
+    from mri_inv.run.held_out import speaker_of
     from mri_inv.run.prediction import export_file
     from mri_inv.run.reporting import report_folder
     from mri_inv.run.run import load_run

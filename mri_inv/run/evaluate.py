@@ -3,17 +3,15 @@
 import time
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
-from mri_inv.core.errors import InputError, RunError
+from mri_inv.core.errors import RunError
 from mri_inv.core.example import Example, Trial
 from mri_inv.core.progress import track
 from mri_inv.core.recording import Part, Speaker
 from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
-from mri_inv.corpus.speaker import open_speaker
 from mri_inv.corpus.splits import Stretch
 from mri_inv.evaluation.baseline import LEAST_EXPLAINED, beats_mean
 from mri_inv.evaluation.metrics import Scores, score
@@ -22,7 +20,7 @@ from mri_inv.features.hardware import front_ends_on
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
 from mri_inv.run.folder import check_cache
-from mri_inv.run.held_out import own_test_part, unlearnt_part
+from mri_inv.run.held_out import own_test_part, speaker_of, unlearnt_part
 from mri_inv.run.reporting import Assessment, Evaluation
 from mri_inv.run.run import METRICS, Run
 from mri_inv.viz.results import BASELINE
@@ -127,21 +125,4 @@ def _trial(
         whole.mask[rows],
         tuple(each for each in labels if each.end > stretch.start and each.start < stretch.end),
         own_times[rows],
-    )
-
-
-def speaker_of(run: Run, corpus: str | PathLike[str] | Speaker | None) -> Speaker:
-    """The run's speaker in `corpus`, or else in the corpus that it was fitted on."""
-    if isinstance(corpus, Speaker):
-        return corpus
-    manifest = run.manifest
-    folder = Path(corpus) if corpus else manifest.corpus
-    if folder is None or (corpus is None and not folder.exists()):
-        raise InputError(f"{run.folder}: its corpus is not at {folder}; give --corpus")
-    return open_speaker(
-        folder,
-        manifest.plan.speaker,
-        kind=run.target.kind,
-        fps=manifest.stated_fps,
-        sensors=manifest.sensors,
     )

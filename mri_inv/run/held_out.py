@@ -1,11 +1,14 @@
 """Which recordings of a speaker a run may be scored on, repaired as its own were."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Problem, Speaker
+from mri_inv.corpus.speaker import open_speaker
 from mri_inv.corpus.splits import GUARD_SECONDS, Split, Stretch, pieces, without
 from mri_inv.landmarks.head import Head
 from mri_inv.models.training import within
@@ -13,6 +16,7 @@ from mri_inv.preprocessing import fingerprints
 from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.copies import fingerprints_of, repeats, without_repeats
 from mri_inv.preprocessing.dataset import Dataset
+from mri_inv.preprocessing.fingerprints import Fingerprint
 from mri_inv.preprocessing.images import Anchor
 from mri_inv.preprocessing.prepare import labelled_spans, require_spans
 from mri_inv.preprocessing.settings import DataSettings
@@ -22,6 +26,23 @@ from mri_inv.run.run import Run
 from mri_inv.run.settings import changed
 
 _SAME_SECONDS = 0.1
+
+
+def speaker_of(run: Run, corpus: str | PathLike[str] | Speaker | None) -> Speaker:
+    """The run's speaker in `corpus`, or else in the corpus that it was fitted on."""
+    if isinstance(corpus, Speaker):
+        return corpus
+    manifest = run.manifest
+    folder = Path(corpus) if corpus else manifest.corpus
+    if folder is None or (corpus is None and not folder.exists()):
+        raise InputError(f"{run.folder}: its corpus is not at {folder}; give --corpus")
+    return open_speaker(
+        folder,
+        manifest.plan.speaker,
+        kind=run.target.kind,
+        fps=manifest.stated_fps,
+        sensors=manifest.sensors,
+    )
 
 
 def surveyed(run: Run, speaker: Speaker) -> Dataset:
@@ -56,7 +77,8 @@ def unlearnt_part(run: Run, speaker: Speaker) -> Dataset:
     found, own = dataset.survey, run.manifest.takes
     met: dict[str, list[tuple[Take, float]]] = {scan.take.name: [] for scan in found.heard}
     used = {stretch.recording for stretch in run.manifest.split.stretches}
-    for index, name, offset in _met(run, found):
+    prints = _own_fingerprints(run)
+    for index, name, offset in _met(run, prints, found):
         if own[index].name in used:
             met[name].append((own[index], offset))
     stretches, problems = [], []
@@ -67,26 +89,49 @@ def unlearnt_part(run: Run, speaker: Speaker) -> Dataset:
         if others := [take.name for take, _ in met[name] if take.name != name]:
             message = f"the run knows it as {others[0]}, so what it learnt from is not scored"
             problems.append(Problem(name, message, "repaired"))
+        if not met[name] and len(prints) < len(own):
+            message = (
+                "scored as new, but this run has no fingerprints and would miss a cut copy of "
+                f"what it learnt from; put its recordings back in {run.manifest.corpus}, or refit"
+            )
+            problems.append(Problem(name, message))
     split = replace(dataset.split, stretches=tuple(stretches))
     split, copies = without_repeats(split, repeats(found, split))
     return replace(dataset, survey=found.noting([*problems, *copies]), split=split)
 
 
-def _met(run: Run, found: Survey) -> Iterator[tuple[int, str, float]]:
+def _own_fingerprints(run: Run) -> dict[int, Fingerprint]:
+    """Of the run's recordings, by index. If it saved none, of those that are still as they were."""
+    if saved := within(run.portrait.arrays, "fingerprints"):
+        return dict(enumerate(fingerprints.from_arrays(saved)))
+    try:
+        found = surveyed(run, speaker_of(run, None)).survey
+    except InputError:
+        return {}
+    now = {scan.take.name: scan for scan in found.paired}
+    kept = {
+        index: now[take.name]
+        for index, take in enumerate(run.manifest.takes)
+        if take.name in now and now[take.name].take == take
+    }
+    return dict(zip(kept, fingerprints_of(found, list(kept.values())), strict=True))
+
+
+def _met(
+    run: Run, prints: Mapping[int, Fingerprint], found: Survey
+) -> Iterator[tuple[int, str, float]]:
     """The run's recordings, by index, that lie in these by name, and how much later they do."""
     own, takes = run.manifest.takes, [scan.take for scan in found.heard]
-    saved = within(run.portrait.arrays, "fingerprints")
-    offsets = {}
-    if saved:
-        prints = fingerprints.from_arrays(saved) + fingerprints_of(found, found.heard)
-        for index, later, offset in fingerprints.find_overlaps(prints):
-            if index < len(own) <= later:
-                offsets[index, takes[later - len(own)].name] = offset
+    indices, offsets = list(prints), {}
+    both = [*prints.values(), *fingerprints_of(found, found.heard)]
+    for first, later, offset in fingerprints.find_overlaps(both):
+        if first < len(prints) <= later:
+            offsets[indices[first], takes[later - len(prints)].name] = offset
     for take in takes:
         for index, known in enumerate(own):
             if known.audio_digest == take.audio_digest:
                 offsets[index, take.name] = 0.0
-            elif known.digest == take.digest or (not saved and _as_long(known, take)):
+            elif known.digest == take.digest or (index not in prints and _as_long(known, take)):
                 offsets.setdefault((index, take.name), take.correction - known.correction)
     return ((index, name, offset) for (index, name), offset in offsets.items())
 

@@ -109,7 +109,7 @@ class Prediction:
     ) -> Path:
         """Write `.mp4`, `.gif`, `.npz`, `.csv` or `.mat`, by suffix.
 
-        An MRI video shows actual | predicted | error if there are `actual` frames, and an EMA
+        An MRI video shows actual | predicted | error if frames were `recorded`, and an EMA
         video shows the avatar. For MRI, `.csv` and `.mat` hold the constriction traces.
         `overwrite` replaces only an earlier export that is unchanged.
         """

@@ -61,11 +61,26 @@ def test_evaluate_knows_a_recoded_copy_and_scores_only_its_test_stretch(run, lon
     assert sum(end - start for _, start, end in others) == pytest.approx(new.sound.seconds, abs=0.1)
 
 
-def test_a_run_without_fingerprints_knows_a_copy_by_its_length(run, long_takes, tmp_path):
-    arrays = {name: array for name, array in run.arrays.items() if "fingerprints" not in name}
+@pytest.fixture(scope="module")
+def old_run(run):
+    """Without fingerprints, as the first release saved it."""
+    return replace(run, arrays={k: v for k, v in run.arrays.items() if "fingerprints" not in k})
+
+
+def test_a_run_without_fingerprints_knows_a_cut_copy_from_its_corpus(old_run, long_takes, tmp_path):
+    write_lossy(tmp_path / "ann/x", long_takes[0].movie, long_takes[0].sound, 0, 90)
+    with pytest.raises(MriInvError, match="nothing is left that it has not learnt from"):
+        evaluate(old_run, tmp_path)
+
+
+def test_without_its_corpus_too_it_knows_a_copy_by_its_length(old_run, long_takes, tmp_path):
+    run = replace(old_run, manifest=replace(old_run.manifest, corpus=tmp_path / "gone"))
     write_lossy(tmp_path / "ann/x", long_takes[0].movie, long_takes[0].sound)
     (tested,) = run.manifest.split.of("test", recording="a")
-    assert scored(replace(run, arrays=arrays), tmp_path) == [("x", tested.start, tested.end)]
+    assert scored(run, tmp_path) == [("x", tested.start, tested.end)]
+    write_lossy(tmp_path / "ann/y", long_takes[2].movie, long_takes[2].sound, 0, 90)
+    problems = evaluate(run, tmp_path).dataset.survey.problems
+    assert [each.recording for each in problems if "miss a cut copy" in each.message] == ["y"]
 
 
 def test_a_copy_of_training_data_alone_leaves_nothing_to_score(run, long_takes, tmp_path):
