@@ -93,6 +93,7 @@ def predict(
         labels: A .trans or TextGrid file, to show the phones under an MRI video.
     """
     from mri_inv.corpus.labels import read_labels
+    from mri_inv.corpus.protection import protecting, taken_from
     from mri_inv.run.folder import check_cache
     from mri_inv.run.prediction import export_file
     from mri_inv.run.run import load_run
@@ -102,10 +103,11 @@ def predict(
         raise SettingsError("files of one name, --actual and --labels need a command each")
     loaded = load_run(run, device=device)
     inputs = [each for each in (*audio, actual, labels) if each and each.exists()]
+    protected = protecting(loaded.protected, *map(taken_from, {each.parent for each in inputs}))
     for path in outs:
         if path.exists() and any(map(path.samefile, inputs)):
             raise RunError(f"{path}: it is one of the inputs; give another name")
-        export_file(path, loaded.protected, overwrite=output.overwrite)
+        export_file(path, protected, overwrite=output.overwrite)
     if actual:
         check_cache(loaded.protected)
     for source, path in zip(audio, outs, strict=True):

@@ -1,6 +1,7 @@
 """Which places belong to a corpus, and so are never written to."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.outputs import Protected, kind_of, was_written
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Recording, Speaker
+from mri_inv.corpus.layouts.folder import LAYOUT as OWN_FOLDER
 from mri_inv.corpus.pairing import Candidate, find_candidates, kinds_of, pair
 from mri_inv.corpus.search import find_homes
 from mri_inv.corpus.sources import fold
@@ -35,13 +37,13 @@ class Corpus:
 
     def around(self, path: Path) -> Path | None:
         """The protected folder that `path` lies in, if any."""
-        if self._candidates and _within(path, self.root) and not self._is_worked_in(self.root):
+        if self.candidates and _within(path, self.root) and not self._is_worked_in(self.root):
             return self.root
-        folders = (folder for each in self._candidates for folder in self._folders(each, path))
+        folders = (folder for each in self.candidates for folder in self._folders(each, path))
         return next((folder for folder in folders if _within(path, folder)), None)
 
     @cached_property
-    def _candidates(self) -> list[Candidate]:
+    def candidates(self) -> list[Candidate]:
         def quiet(_: object) -> bool:
             return False
 
@@ -60,14 +62,13 @@ class Corpus:
         holders = {Path(str(each)).parent for each in candidate.home.files}
         if not any(_within(path, each) for each in (home, *holders)) or _is_output(home):
             return
-        recordings = [each for kind in kinds_of(candidate) for each in pair(candidate, kind)[0]]
+        recordings = _recordings(candidate)
         in_use = fold(candidate.name) == fold(self.speaker)
         if not self._is_worked_in(home):
             if in_use or any(map(_is_recorded_speech, recordings)):
                 yield from (home, *holders)
         elif in_use:
-            sources = (source for each in recordings for source in (each.movement, each.audio))
-            yield from {source.parent for source in sources if isinstance(source, Path)}
+            yield from {folder for each in recordings for folder in _folders_of(each)}
 
     def _is_worked_in(self, folder: Path) -> bool:
         return any(place and _within(place, folder) for place in (Path(), Path.home(), self.run))
@@ -87,6 +88,31 @@ def protecting(*sources: Corpus | Speaker | Protected) -> Protected:
         return next(filter(None, (test(path) for test in tests)), None)
 
     return around
+
+
+def taken_from(source: Path) -> Protected:
+    """Protect a speaker's `avi/`, `wav/` and the like, if the folder `source` is one of them.
+
+    Sound and movement in one folder may be anyone's loose files, so exports may go beside them.
+    """
+    corpus = Corpus(source.absolute())
+
+    def around(path: Path) -> Path | None:
+        if not re.fullmatch(OWN_FOLDER.subfolders, fold(corpus.root.name)):
+            return None
+        recordings = (each for speaker in corpus.candidates for each in _recordings(speaker))
+        apart = (folders for folders in map(_folders_of, recordings) if len(folders) > 1)
+        return next((folder for each in apart for folder in each if _within(path, folder)), None)
+
+    return around
+
+
+def _recordings(candidate: Candidate) -> list[Recording]:
+    return [each for kind in kinds_of(candidate) for each in pair(candidate, kind)[0]]
+
+
+def _folders_of(recording: Recording) -> set[Path]:
+    return {each.parent for each in (recording.movement, recording.audio) if isinstance(each, Path)}
 
 
 def _is_recorded_speech(recording: Recording) -> bool:

@@ -10,6 +10,8 @@ from mri_inv.evaluation.metrics import Scores
 
 LEAST_EXPLAINED = 0.01
 """A model that has shrunk to the mean lands on either side of 0 by chance."""
+LEAST_EXPLAINED_IF_TUNED = 0.05
+"""On the data that chose a model's penalties and shares, even unrelated sound explains a little."""
 
 
 def beats_mean(scores: Scores, trials: Sequence[Trial], training_mean: np.ndarray) -> bool:

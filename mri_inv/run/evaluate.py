@@ -8,12 +8,12 @@ import numpy as np
 
 from mri_inv.core.errors import RunError
 from mri_inv.core.example import Example, Trial
-from mri_inv.core.progress import track
+from mri_inv.core.progress import log, track
 from mri_inv.core.recording import Part, Speaker
 from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.splits import Stretch
-from mri_inv.evaluation.baseline import LEAST_EXPLAINED, beats_mean
+from mri_inv.evaluation.baseline import LEAST_EXPLAINED_IF_TUNED, beats_mean
 from mri_inv.evaluation.metrics import Scores, score
 from mri_inv.evaluation.tract import score_tract
 from mri_inv.features.hardware import front_ends_on
@@ -27,6 +27,8 @@ from mri_inv.viz.results import BASELINE
 
 _OTHER_DATA = 0.25
 """By what share the error of the mean can change through masking alone."""
+_SAME_SCORE, _OTHER_SCORE = 0.01, 0.05
+"""Changes in a run's own error: all that tells of other weights where there is no digest."""
 
 
 def evaluate(run: Run, corpus: str | PathLike[str] | Speaker | None = None) -> Evaluation:
@@ -46,20 +48,32 @@ def evaluate(run: Run, corpus: str | PathLike[str] | Speaker | None = None) -> E
     say_problems([each for each in dataset.survey.problems if each not in run.manifest.problems])
     evaluation = Evaluation(dataset, [assess(run, dataset)])
     if corpus is None:
-        _check_read_alike(run, evaluation)
+        _check_against_saved(run, evaluation)
     return evaluation
 
 
-def _check_read_alike(run: Run, evaluation: Evaluation) -> None:
-    """Refuse to score a run against frames that are now turned, scaled or named otherwise."""
-    before = (run.folder / METRICS).exists() and run.metrics["baseline"]
-    if (
-        before
-        and abs(evaluation.scores[BASELINE].overall["rmse"] / before["rmse"] - 1) > _OTHER_DATA
-    ):
+def _check_against_saved(run: Run, evaluation: Evaluation) -> None:
+    """Refuse frames that are now read otherwise, and weights that are not those once scored."""
+    saved = run.metrics if (run.folder / METRICS).exists() else {}
+    if not saved.get("baseline"):
+        return
+    now = evaluation.metrics()[run.model.name]
+    mean, model = (abs(now[row]["rmse"] / saved[row]["rmse"] - 1) for row in ("baseline", "test"))
+    unchecked = run.manifest.weights_digest is None
+    same_frames = now["test"]["frames"] == saved["test"]["frames"]
+    doubt = "its weights are damaged or another run's, or " if unchecked else ""
+    if mean > _OTHER_DATA or (unchecked and same_frames and model > _OTHER_SCORE):
         raise RunError(
-            f"{run.folder}: it was fitted on a misreading of its recordings, such as a wrong unit "
-            "or a rotation flag, which `mri-inv check` now names; fit it again"
+            f"{run.folder}: {doubt}it was fitted on a misreading of its recordings, such as a "
+            "wrong unit or a rotation flag, which `mri-inv check` now names; fit it again"
+        )
+    if unchecked and model > _SAME_SCORE:
+        log.warning(
+            "%s: its RMSE was %.2f when it was fitted, so %sits recordings are now repaired "
+            "otherwise; fit it again to be sure",
+            run.folder,
+            saved["test"]["rmse"],
+            doubt,
         )
 
 
@@ -86,7 +100,7 @@ def _beats_mean(run: Run, trials: list[Trial], scores: Scores | None) -> bool | 
     if scores:
         return beats_mean(scores, trials, run.portrait.arrays["mean"])
     seen = [v for key, v in run.manifest.choices.items() if key.endswith("validation explained")]
-    return max(seen) >= LEAST_EXPLAINED if seen else None
+    return max(seen) >= LEAST_EXPLAINED_IF_TUNED if seen else None
 
 
 def _trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float | None]:

@@ -194,3 +194,14 @@ def test_a_stopped_demo_goes_on_in_its_folder(tmp_path, monkeypatch):
             demo.demo(out)
     assert reached == [Path("demo/mri")] * 3
     assert sorted(each.name for each in Path("demo").iterdir()) == [MARK, "corpus"]
+
+
+def test_predict_keeps_out_of_another_corpus_that_its_input_comes_from(places, tmp_path):
+    other = shutil.copytree(places["corpus"] / "Data/F1", tmp_path / "F1")
+    wav = next(other.glob("wav/*"))
+    for name in ("wav/x.csv", "avi/x.mp4"):
+        with pytest.raises(SystemExit, match="among the recordings"):
+            run("predict", places["run"], wav, "-o", other / name)
+    shutil.rmtree(other / "avi")
+    run("predict", places["run"], wav, "-o", other / "wav/x.npz")
+    assert (other / "wav/x.npz").exists()

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from mri_inv import DataSettings, Model, MriInvError, check, evaluate, fit, load_run, open_speaker
+from mri_inv.core.progress import log
 from mri_inv.corpus.splits import GUARD_SECONDS
 from mri_inv.run.catalogue import find_model
 from mri_inv.run.fit import choose
@@ -104,6 +105,22 @@ def test_a_run_that_read_its_recordings_in_another_unit_is_not_scored(run, tmp_p
     (shutil.copytree(run.folder, tmp_path / "run") / "metrics.json").write_text(json.dumps(metrics))
     with pytest.raises(MriInvError, match="misreading"):
         evaluate(load_run(tmp_path / "run"))
+
+
+def test_a_run_without_a_digest_is_held_to_its_saved_score(run, tmp_path, monkeypatch):
+    warnings, metrics = [], run.metrics
+    monkeypatch.setattr(log, "warning", lambda text, *values: warnings.append(text % values))
+    old = replace(run, manifest=replace(run.manifest, weights_digest=None))
+    evaluate(old)
+    assert not warnings
+    metrics["test"]["rmse"] *= 1.03
+    (tmp_path / "metrics.json").write_text(json.dumps(metrics))
+    evaluate(replace(old, folder=tmp_path))
+    assert "damaged or another run's" in warnings[0]
+    metrics["test"]["rmse"] *= 1.1
+    (tmp_path / "metrics.json").write_text(json.dumps(metrics))
+    with pytest.raises(MriInvError, match="damaged or another run's"):
+        evaluate(replace(old, folder=tmp_path))
 
 
 def test_a_split_file_gets_guard_gaps_and_loses_its_copies(run, tmp_path):

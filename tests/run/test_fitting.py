@@ -1,16 +1,18 @@
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 from filelock import FileLock
 
 import mri_inv
-from mri_inv import MriInvError, fit, load_run, open_speaker
+from mri_inv import DataSettings, MriInvError, fit, load_run, open_speaker
 from mri_inv.core.outputs import LOCK, MARK
 from mri_inv.core.progress import log
 from mri_inv.run import fit as fit_module
+from mri_inv.run.evaluate import assess
+from tests.planting import write_take
 
 
 @pytest.fixture
@@ -167,3 +169,20 @@ def test_a_model_that_has_learnt_is_not_doubted(mri_run, ema_run, causal_run):
     for run in (mri_run, ema_run, causal_run):
         assert run.metrics["beats_mean"] is run.manifest.beats_mean is True
         assert "no better" not in run.results
+
+
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize(("step", "learnt"), [(1, True), (-1, False)])
+def test_a_temporal_model_without_test_data_knows_unrelated_sound(
+    long_takes, tmp_path, step, learnt
+):
+    movie, sound = long_takes[0].movie, long_takes[0].sound
+    write_take(tmp_path / "corpus/ann/a", movie, sound, samples=sound.samples[::step])
+    settings = {"test_fraction": 0, "sync": "none", "members": 1, "network.steps": 20}
+    speaker = open_speaker(tmp_path / "corpus", "ann")
+    run = fit(speaker, "sequence", settings=settings, out=tmp_path / "run")
+    assert run.manifest.beats_mean is learnt
+    # What tuning alone explained of a real recording whose sound was reversed.
+    lucky = replace(run, manifest=replace(run.manifest, choices={"validation explained": 0.018}))
+    dataset = fit_module.prepare_aloud(speaker, DataSettings(sync="none", test_fraction=0))
+    assert assess(lucky, dataset).beats_mean is False
