@@ -88,7 +88,7 @@ def describe_clock(take: Take) -> str:
     if clock.shift or clock.jumps:
         said.append(f"sound is {_late(shifts[0])}")
     said += [
-        f"{_late(shift)} from {jump.at:.2f} s of the movement"
+        f"then {_late(shift)} from {jump.at:.2f} s of the movement"
         for jump, shift in zip(clock.jumps, shifts[1:], strict=True)
     ]
     return ", ".join(said)
