@@ -52,6 +52,11 @@ def read_rows(source: Source) -> list[Tier]:
     labels = _timed_labels(source, lines)
     if any(each.phone and not PLAIN_NUMBER.fullmatch(each.phone) for each in labels):
         return [Tier("", _without_context(labels))]
+    if not labels and len(lines) > 1 and all(_is_timed_later(cells) for _, cells in lines):
+        raise InputError(
+            f"{source}: its times are not in the first two columns, as in ELAN's text export; "
+            "export a TextGrid, or put the headers start, end and phone over their columns"
+        )
     if suffix(source) == ".txt" or (suffix(source) == ".lab" and not labels):
         return []
     raise InputError(f"{source}: no named phones; give each row a start, an end and a phone")
@@ -93,6 +98,10 @@ def _split(text: str, delimiter: str | None) -> Lines:
 
 def _is_timed(cells: Cells) -> bool:
     return len(cells) > 1 and all(map(PLAIN_NUMBER.fullmatch, cells[:2]))
+
+
+def _is_timed_later(cells: Cells) -> bool:
+    return sum(bool(PLAIN_NUMBER.fullmatch(cell)) for cell in cells[1:]) > 1
 
 
 def _is_half_timed(cells: Cells) -> bool:

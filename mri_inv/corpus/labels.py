@@ -44,12 +44,21 @@ def read_labels(source: Source, audio: Source | None = None) -> tuple[Label, ...
         else:
             tiers = readers[suffix(source)](source)
             rows = _phones(source, tiers) if tiers or suffix(source) not in _ROWS else []
+    _require_ends(source, rows)
     rows = sorted({each: None for each in rows if each.end > each.start}, key=lambda e: e.start)
     if rows and suffix(source) in _ROWS:
         ticks = _ticks_per_second(source, rows, audio)
         rows = [replace(each, start=each.start / ticks, end=each.end / ticks) for each in rows]
     check_seconds(source, max((each.end for each in rows), default=0))
     return tuple(_with_plain_pauses(_without_overlaps(source, rows)))
+
+
+def _require_ends(source: Source, rows: list[Label]) -> None:
+    if 2 * sum(each.end < each.start for each in rows) > len(rows):
+        raise InputError(
+            f"{source}: most of its rows end before they start; if the second number is a length, "
+            "save it as CSV under the headers start, duration and phone"
+        )
 
 
 def _is_pause(label: Label) -> bool:

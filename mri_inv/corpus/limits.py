@@ -9,6 +9,7 @@ MAX_BYTES = 4 * 2**30
 MAX_TEXT_BYTES = 256 * 2**20
 SAMPLE_RATES = (1_000, 384_000)
 FRAME_RATES = (1, 5_000)
+COIL_RATES = (5, 5_000)  # times that count rows would pass for 1 a second
 
 
 def check_frame(source: Source, height: int, width: int) -> None:

@@ -12,7 +12,7 @@ from mri_inv.corpus.coil_tables import read_coil_table
 from mri_inv.corpus.est import Columns, read_bvh, read_est
 from mri_inv.corpus.layout import known_layouts
 from mri_inv.corpus.layouts import mngu0, usc_timit
-from mri_inv.corpus.limits import check_rate, check_seconds
+from mri_inv.corpus.limits import COIL_RATES, check_rate, check_seconds
 from mri_inv.corpus.sensors import Sensors, coil_named, name_coils, unmatched
 from mri_inv.corpus.sources import reading, suffix
 
@@ -31,9 +31,9 @@ def read_tracks(recording: Recording) -> Tracks:
     }
     with reading(source, "a coil track"), np.errstate(all="ignore"):
         sensors = readers.get(suffix(source), read_coil_table)(source)
-        rate = recording.fps or sensors.rate
-        check_rate(source, float(rate))
         names = name_coils(source, sensors, recording.sensors)
+        rate = recording.fps or sensors.rate
+        check_rate(source, float(rate), COIL_RATES)
         order = [coil for coil in COILS if coil in names] if suffix(source) in readers else names
         coils = {coil: sensors.positions[names[coil]].astype(np.float32) for coil in order}
         coils, turned = _midsagittal(coils, sensors.up)

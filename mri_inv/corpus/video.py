@@ -7,6 +7,7 @@ from fractions import Fraction
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
+from scipy import ndimage
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Source
@@ -15,6 +16,8 @@ from mri_inv.corpus.frame_clock import frame_clock
 from mri_inv.corpus.geometry import is_square, resampled, turned
 from mri_inv.corpus.limits import check_bytes, check_frame
 from mri_inv.corpus.stack import Stack
+
+_OUTVOTING_STAMPS = 15
 
 
 def read_video(source: Source) -> Stack:
@@ -43,7 +46,7 @@ def read_video(source: Source) -> Stack:
         if not pixels:
             raise InputError(f"{source}: it holds no frames; copy or export it again")
         stack = Stack(np.frombuffer(pixels, np.uint8).reshape(-1, height, width), repairs=repairs)
-        times = _in_seconds(stamps, stream.time_base)
+        times = _in_seconds(stamps, stream.time_base, container.format.name == "mpeg")
         times = _without_lead_in(times, unstated_priming(container))
         return turned(_timed(source, stack, times, stream), axes)
 
@@ -72,14 +75,23 @@ def _display_axes(frame: av.VideoFrame) -> np.ndarray:
     return np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[1::-1, 1::-1].astype(np.float64)
 
 
-def _in_seconds(stamps: list[int | None], time_base: Fraction | None) -> np.ndarray:
-    """The frames' times in order. The last few may come out of the decoder without one."""
-    times = np.sort(np.array(stamps, np.float64)) * float(time_base or 0)
-    known = np.count_nonzero(np.isfinite(times))
-    if known > 1 and None not in stamps[:known]:
-        step = np.median(np.diff(times[:known]))
-        times[known:] = times[known - 1] + step * np.arange(1, len(times) - known + 1)
-    return times
+def _in_seconds(
+    stamps: list[int | None], time_base: Fraction | None, by_packet: bool
+) -> np.ndarray:
+    """The frames' times in order. Frames without a stamp are spaced like those round them.
+
+    Where a stamp marks a packet of several frames, FFmpeg now and then gives it to the wrong one.
+    """
+    times = np.array(stamps, np.float64) * float(time_base or 0)
+    known = np.flatnonzero(np.isfinite(times))
+    if len(known) < 2:
+        return times
+    stamped = np.sort(times[known])
+    voters = _OUTVOTING_STAMPS if by_packet else 1
+    steps = [(stamped[n:] - stamped[:-n]) / (known[n:] - known[:-n]) for n in range(1, voters + 1)]
+    steady = np.arange(len(times)) * np.median(np.concatenate(steps))
+    late = ndimage.median_filter(stamped - steady[known], voters, mode="mirror")
+    return steady + np.interp(np.arange(len(times)), known, late)
 
 
 def _without_lead_in(times: np.ndarray, priming: float) -> np.ndarray:

@@ -11,6 +11,7 @@ from mri_inv.preprocessing.brightness import unsettled_frames
 from mri_inv.preprocessing.take import runs_of
 
 _BLANK_SHARE = 0.25
+_FLASH = 4.0
 _BLOCK = 256
 
 # Steps from frame to frame, as shares of the picture's contrast.
@@ -36,6 +37,7 @@ class FrameFaults:
     frozen: np.ndarray
     """The picture stood still while the speaker went on."""
     unsettled: np.ndarray
+    """A transient, or a flash such as a spike in the scanner's signal makes."""
     converted: np.ndarray
     """Repeats put in to raise the frame rate. They are nearly on time, and so are usable."""
 
@@ -47,14 +49,16 @@ class FrameFaults:
 def frame_faults(movie: Movie) -> FrameFaults:
     frames, fps = movie.frames, movie.fps
     contrasts = _contrasts(frames)
+    usual = np.quantile(contrasts, 0.9)
     blank = _far_below_the_rest(contrasts) | _far_below_the_rest(frames.mean((1, 2)))
-    steps = frame_steps(frames) / (np.quantile(contrasts, 0.9) or 1)
+    steps = frame_steps(frames) / (usual or 1)
     repeats = _repeats(steps, fps)
     converted = _conversion(steps, repeats, fps)
     frozen = repeats & ~converted
     frozen[list(movie.missing)] = True
     frozen &= ~blank
-    unsettled = unsettled_frames(frames, fps, ~blank & ~frozen)
+    flash = (contrasts > _FLASH * usual) & (usual > 0)
+    unsettled = unsettled_frames(frames, fps, ~blank & ~frozen & ~flash) | flash
     return FrameFaults(blank, frozen, unsettled, converted & ~frozen)
 
 

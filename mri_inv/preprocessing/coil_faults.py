@@ -1,11 +1,12 @@
 """Faults that one recording's coil tracks show by themselves."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from mri_inv.core.errors import InputError
-from mri_inv.core.recording import Problem, Recording, Tracks
+from mri_inv.core.recording import Problem, Recording, Source, Tracks
 from mri_inv.corpus.coil_places import Coils
 from mri_inv.corpus.tracks import read_tracks
 from mri_inv.preprocessing.coil_anatomy import Repair, in_anatomical_order, in_millimetres
@@ -25,6 +26,7 @@ def repaired_tracks(recording: Recording, tracks: Tracks) -> Tracks:
         coils, absent = _without_still_channels(coils)
         if np.isnan(list(coils.values())).all():
             raise InputError(f"{source}: no coil ever moves; export it again, or --exclude it")
+        _require_distinct(source, coils)
         coils, scaled = in_millimetres(source, coils)
         coils, dropped = _without_dropouts(coils, float(tracks.fps))
         coils, ordered = in_anatomical_order(source, coils)
@@ -46,6 +48,15 @@ def _without_still_channels(coils: Coils) -> Repair:
     return kept, [
         f"stuck or lost throughout, so taken as absent: {', '.join(names)}"
     ] if names else []
+
+
+def _require_distinct(source: Source, coils: Coils) -> None:
+    for a, b in combinations(coils, 2):
+        if np.isfinite(coils[a]).any() and np.array_equal(coils[a], coils[b], equal_nan=True):
+            raise InputError(
+                f"{source}: {a} and {b} hold the same positions; "
+                "export each from its own sensor, or remove the one that is a copy"
+            )
 
 
 def _without_dropouts(coils: Coils, fps: float) -> Repair:

@@ -43,12 +43,12 @@ class Anchor:
 
 
 def comparable(
-    scans: Sequence[Scan], reference: np.ndarray | None = None
+    scans: Sequence[Scan], reference: np.ndarray | None = None, *, turn: bool = True
 ) -> tuple[list[Scan], list[Problem]]:
     """The scans that move, upright and at one size: that of `reference`, or the usual."""
     kept, problems = with_live_frames(scans)
     if kept:
-        kept, turned = upright(kept, reference)
+        kept, turned = upright(kept, reference, turn=turn)
         problems += turned
     if kept:
         kept, odd = at_one_size(kept, None if reference is None else reference.shape)

@@ -24,6 +24,7 @@ _CERTAIN_LEAD = 0.08
 _REACH_SHARE = 0.2
 _MOST_PADDING = 0.12
 _CANDIDATES = 5
+_OVERRULE = "fit with --set upright=none"
 _CURE = (
     "export it with the crown at the top "
     "(`ffmpeg -i IN -vf transpose=clock OUT` gives a video a quarter turn)"
@@ -31,30 +32,36 @@ _CURE = (
 
 
 def upright(
-    scans: Sequence[Scan], reference: np.ndarray | None = None
+    scans: Sequence[Scan], reference: np.ndarray | None = None, *, turn: bool = True
 ) -> tuple[list[Scan], list[Problem]]:
     """The scans framed like the `reference` mean image, or else like their own upright head.
 
-    One that is like it in no framing stays as it is.
+    One that is like it in no framing stays as it is. Without `turn`, only sizes are changed.
     """
     problems, cause = [], "the head lay otherwise than in the run"
-    if reference is None:
+    if reference is None and not turn:
+        reference, cause = scans[usual(scans, [scan.mean.shape for scan in scans])].mean, ""
+    elif reference is None:
         typical, counts = _typical(scans)
         orientation, doubt = _upright_orientation(_images(typical), counts)
         if doubt >= 2 * _CERTAIN_LEAD:
             message = f"the head is not upright, and which way to turn it is not certain; {_CURE}"
+            message += f", or if it is upright, {_OVERRULE}"
             return [], [Problem(scan.take.name, message, "skipped") for scan in scans]
         if doubt >= _CERTAIN_LEAD / 2:
             message = f"the head may not be upright; if the page of `check` agrees, {_CURE}"
             problems.append(Problem(typical.take.name, message))
         reference, cause = orientation.of(_images(typical))[0], ""
-    framed = [reframed(scan, _framing_like(scan.mean, reference)) for scan in scans]
+    tried = ORIENTATIONS if turn else ORIENTATIONS[:1]
+    framed = [reframed(scan, _framing_like(scan.mean, reference, tried)) for scan in scans]
     for take in (scan.take for scan in framed):
         if steps := " and ".join(take.framing.steps()):
             message = (
                 f"{cause or _cause(take.framing)}, so its frames were {steps}; "
                 "--crop and landmarks refer to the result"
             )
+            if take.framing.turns or take.framing.mirrored:
+                message += f"; if that is wrong, {_OVERRULE}"
             problems.append(Problem(take.name, message, "repaired"))
     return framed, problems
 
@@ -134,7 +141,7 @@ def _upright_orientation(images: np.ndarray, counts: np.ndarray) -> tuple[Framin
     return ORIENTATIONS[preferred[0]], best - sides[preferred[0] // 2]
 
 
-def _framing_like(image: np.ndarray, reference: np.ndarray) -> Framing:
+def _framing_like(image: np.ndarray, reference: np.ndarray, tried: Sequence[Framing]) -> Framing:
     def fitted(orientation: Framing) -> tuple[float, Framing]:
         turned = orientation.of(image[None])[0]
         found = [
@@ -143,8 +150,8 @@ def _framing_like(image: np.ndarray, reference: np.ndarray) -> Framing:
         ]
         return max(found, key=lambda each: each[0])
 
-    index = _chosen(fitted(each)[0] for each in ORIENTATIONS)
-    return Framing() if index is None else fitted(ORIENTATIONS[index])[1]
+    index = _chosen(fitted(each)[0] for each in tried)
+    return Framing() if index is None else fitted(tried[index])[1]
 
 
 def _resized(image: np.ndarray, reference: np.ndarray, framing: Framing) -> tuple[float, Framing]:

@@ -76,7 +76,7 @@ def divided(found: Survey, spans: Sequence[Span], settings: DataSettings) -> Dat
 
 def _labels(scan: Scan) -> tuple[Label, ...]:
     source, seconds = scan.recording.labels, scan.take.audio_seconds or 0
-    labels = read_labels(source) if source else ()
+    labels = read_labels(source, scan.recording.audio) if source else ()
     end = max((each.start for each in labels if each.phone), default=0)
     if end > 1.5 * seconds + _LABELS_OVERRUN:
         raise InputError(

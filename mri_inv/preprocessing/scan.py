@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -43,12 +44,17 @@ class Scan:
     """The shape of a frame in the file, before any framing."""
 
 
-def scan_speaker(speaker: Speaker, cache: Cache) -> tuple[list[Scan], list[Problem]]:
-    """Scan each recording. One that cannot be read is a problem, unless none can."""
+def scan_speaker(
+    speaker: Speaker, cache: Cache, *, erase: bool = True
+) -> tuple[list[Scan], list[Problem]]:
+    """Scan each recording. One that cannot be read is a problem, unless none can.
+
+    With `erase`, pictures are searched for captions, and measured without them.
+    """
     scans, problems, errors = [], [], []
     for recording in track(speaker.recordings, "Reading recordings"):
         try:
-            scan = _scan_movement(recording, speaker, cache)
+            scan = _scan_movement(recording, speaker, cache, erase)
         except InputError as error:
             errors.append(error)
             problems.append(Problem(recording.name, str(error), "skipped"))
@@ -81,10 +87,10 @@ def usual(scans: Sequence[Scan], values: Sequence[object]) -> int:
     return values.index(max(seconds, key=lambda value: tuple(seconds[value])))
 
 
-def _scan_movement(recording: Recording, speaker: Speaker, cache: Cache) -> Scan:
+def _scan_movement(recording: Recording, speaker: Speaker, cache: Cache, erase: bool) -> Scan:
     digest = content_digest(recording.movement)
-    read = _movie_facts if speaker.kind == "mri" else _track_facts
-    key = ("scan", digest, recording.fps, recording.sensors, speaker.layout)
+    read = partial(_movie_facts, erase=erase) if speaker.kind == "mri" else _track_facts
+    key = ("scan", digest, recording.fps, recording.sensors, speaker.layout, erase)
     facts = cache.get(key, lambda: read(recording))
     take = Take(
         recording.name,
@@ -110,10 +116,11 @@ def _scan_movement(recording: Recording, speaker: Speaker, cache: Cache) -> Scan
     )
 
 
-def _movie_facts(recording: Recording) -> Arrays:
+def _movie_facts(recording: Recording, erase: bool) -> Arrays:
     movie = read_movie(recording)
     faults = frame_faults(movie)
-    if captions := find_captions(movie.frames, movie.fps, faults.usable):
+    captions = find_captions(movie.frames, movie.fps, faults.usable) if erase else ()
+    if captions:
         # A counter runs on over a frozen picture, and a caption lights up a blank one.
         movie = replace(movie, frames=erased(movie.frames, captions))
         faults = frame_faults(movie)

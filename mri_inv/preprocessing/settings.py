@@ -18,6 +18,10 @@ class DataSettings:
     align: Literal["auto", "landmarks", "none"] = "auto"
     sync: Literal["auto", "none"] = "auto"
     brightness: Literal["auto", "none"] = "auto"
+    upright: Literal["auto", "none"] = "auto"
+    """With none, a head is never turned or mirrored for the way it looks."""
+    captions: Literal["auto", "none"] = "auto"
+    """With none, nothing is taken for burnt-in writing."""
     landmarks: Path | None = None
     """A landmark file or CSV, instead of the one that the marking tool keeps for the speaker."""
     offsets: Path | None = None

@@ -96,7 +96,7 @@ def survey(
     speaker: Speaker, settings: DataSettings, cache: Cache, precedent: Precedent | None = None
 ) -> Survey:
     """Read, check and repair. A recording that cannot be used is named, and the others go on."""
-    scans, problems = scan_speaker(speaker, cache)
+    scans, problems = scan_speaker(speaker, cache, erase=settings.captions == "auto")
     met = {(take.digest, take.audio_digest): take for take in precedent.takes} if precedent else {}
     known, new = [], []
     for scan in scans:
@@ -137,7 +137,8 @@ def _survey_images(
 ) -> Survey:
     anchor = precedent.anchor if precedent else None
     target = precedent.target if precedent and isinstance(precedent.target, ImageTarget) else None
-    scans, problems = images.comparable(scans, anchor.mean if anchor else None)
+    turn = settings.upright == "auto"
+    scans, problems = images.comparable(scans, anchor.mean if anchor else None, turn=turn)
     require_some(scans, problems)
     white = (anchor.white if anchor else None) or images.white_of(scans)
     scans = images.in_grey_levels(scans, white)

@@ -40,7 +40,7 @@ class Take:
     blank_frames: tuple[int, ...] = ()
     """Frames that the scanner dropped, which are left out too."""
     unsettled: Runs = ()
-    """Transients where the scan starts again."""
+    """Flashes, and transients where the scan starts again."""
     frozen: Runs = ()
     """Frames that repeat the picture before them, or that the file lacks."""
     captions: tuple[Caption, ...] = ()

@@ -166,9 +166,9 @@ def _settings(run: Run) -> DataSettings:
     """How the run's recordings were repaired, without the files that only spoke of those."""
     data = run.manifest.plan.data
     align = "none" if data["align"] == "none" else "auto"
-    return changed(
-        DataSettings(), {"align": align, "sync": data["sync"], "brightness": data["brightness"]}
-    )
+    repairs = ("sync", "brightness", "upright", "captions")
+    kept = {key: value for key, value in data.items() if key in repairs}
+    return changed(DataSettings(), {"align": align, **kept})
 
 
 def _precedent(run: Run) -> Precedent:

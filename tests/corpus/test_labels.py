@@ -229,6 +229,8 @@ def test_samples_of_a_sound_that_was_resampled_are_refused(tmp_path, rate):
         ("a.lab", "0 2000 a\n2000 4000 b", "samples cannot be told"),
         ("a.lab", "0 1 a\n0.5 1.5 b", "'a' and 'b' overlap"),
         ("a.txt", "\t1\ta\n1\t2\tb", "line 1"),
+        ("a.lab", "0 0.5 sil\n0.5 0.1 a\n0.6 0.1 b", "end before they start.*duration"),
+        ("a.txt", "phones\t\t0.5\t0.6\ta\nphones\t\t0.6\t0.7\tb", "ELAN.*export a TextGrid"),
         ("a.lab", "0 1 17\n1 2 4", "no named phones"),
         ("a.lab", "0.x 1 a\n1 2 b", "line 1"),
         ("a.ctm", "y 1 0 1 a\nz 1 0 1 b", "2 recordings"),

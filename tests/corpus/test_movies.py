@@ -121,6 +121,13 @@ def test_a_video_gets_square_pixels(tmp_path, write_media, aspect):
     assert (movie.frames[0, 0] > 100).tolist() == [True] * 8 + [False] * 24
 
 
+@pytest.mark.parametrize("codec", ["mpeg4", "libx264"])
+def test_an_mpg_that_stamps_few_of_its_frames_keeps_its_rate(tmp_path, write_media, codec):
+    frames = np.random.default_rng(0).integers(100, 140, (200, 32, 32), dtype=np.uint8)
+    movie = read(write_media(tmp_path / "a.mpg", frames, video=(codec, "yuv420p")))
+    assert (movie.fps, len(movie.frames), movie.problems) == (FPS, 200, ())
+
+
 def claim_frames(path, count):
     data = bytearray(path.read_bytes())
     struct.pack_into("<I", data, data.index(b"strh") + 40, count)

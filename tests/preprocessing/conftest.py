@@ -26,8 +26,8 @@ def speaker_of(tmp_path_factory, take):
 
 @pytest.fixture
 def surveyed(speaker_of):
-    def surveyed(precedent=None, crop=None, **recordings):
-        settings = DataSettings(crop=crop, sync="none")
+    def surveyed(precedent=None, crop=None, upright="auto", **recordings):
+        settings = DataSettings(crop=crop, sync="none", upright=upright)
         return survey(speaker_of(**recordings), settings, Cache(), precedent)
 
     return surveyed

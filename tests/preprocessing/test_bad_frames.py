@@ -121,3 +121,14 @@ def test_a_transient_is_found_in_real_flickering_frames(real_data):
     )
     assert start == 50
     assert 62 < stop < 85
+
+
+@pytest.mark.parametrize("gain", [6, 1000])
+def test_a_flash_is_left_out_and_changes_no_other_frame(surveyed, take, gain):
+    frames = take.movie.frames.astype(np.float32)
+    clean = surveyed(a=frames)
+    frames[40] *= gain
+    found = surveyed(a=frames)
+    assert np.flatnonzero(~found.scans[0].take.usable()).tolist() == [40]
+    assert found.target == clean.target
+    assert found.scans[0].take.gain == pytest.approx(clean.scans[0].take.gain, rel=0.02)

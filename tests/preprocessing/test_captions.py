@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+import mri_inv
 from mri_inv import DataSettings, MriInvError
 from mri_inv.core.target import Crop
 from mri_inv.preprocessing.bad_frames import frame_faults
@@ -79,6 +80,17 @@ def test_writing_that_always_hides_the_tract_is_refused_with_a_cure_that_works(s
     with pytest.raises(MriInvError, match=r"hides part of the head.*--crop"):
         surveyed(a=frames)
     assert surveyed(crop=Crop(10, 5, 40, 25), a=frames).scans[0].take.usable().all()
+
+
+def test_a_run_remembers_that_nothing_is_writing(speaker_of, take, tmp_path):
+    speaker = speaker_of(a=written(take.movie.frames, "DEMO", (20, 34)))
+    with pytest.raises(MriInvError, match="--set captions=none"):
+        prepare(speaker, DataSettings(sync="none"), Cache())
+    settings = {"captions": "none", "upright": "none", "sync": "none"}
+    mri_inv.fit(speaker, "mean", settings=settings, out=tmp_path / "run")
+    later = speaker_of(b=written(take.movie.frames[::-1], "DEMO", (20, 34)))
+    run = mri_inv.load_run(tmp_path / "run")
+    assert mri_inv.evaluate(run, later).assessments[0].scores.overall
 
 
 def test_a_running_counter_does_not_hide_a_freeze(surveyed, take):

@@ -208,3 +208,18 @@ def test_standardised_coils_are_used_and_said_to_be_so(tmp_path):
     used, said = surveyed(tmp_path, [(speech() - speech().mean(0)) / speech().std(0)])
     assert used == ["t0"]
     assert "standard deviations, not in mm" in said
+
+
+def test_a_coil_that_is_a_copy_of_another_is_refused(tmp_path):
+    positions = speech()
+    positions[:, 3] = positions[:, 2]
+    with pytest.raises(InputError, match="T1 and T2 hold the same positions"):
+        checked(tmp_path, positions)
+
+
+def test_times_that_count_rows_are_refused_unless_a_rate_is_given(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("time,UL_x,UL_y\n0,1,2\n1,2,3\n2,3,1\n")
+    with pytest.raises(InputError, match="a rate of 1 a second"):
+        read_tracks(Recording("t", path))
+    assert read_tracks(Recording("t", path, fps=Fraction(250))).fps == 250

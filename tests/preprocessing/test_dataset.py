@@ -142,3 +142,12 @@ def test_a_crop_outside_the_frame_is_refused(write, prepared):
     write("a")
     with pytest.raises(MriInvError, match="does not lie inside frames of 68 x 68"):
         prepared(replace(PLAIN, crop=Crop(40, 40, 40, 40)))
+
+
+def test_labels_in_samples_are_read_by_the_recordings_sound(speaker_of, take):
+    folder = speaker_of(a=take.movie.frames).recordings[0].movement.parent
+    rate, count = take.sound.sample_rate, len(take.sound.samples)
+    (folder / "a.phn").write_text(f"0 {rate} h#\n{rate} {2 * rate} aa\n{2 * rate} {count} h#\n")
+    speaker = open_speaker(folder.parent, "ann", fps=take.movie.fps)
+    labels = prepare(speaker, DataSettings(sync="none"), Cache()).labels["a"]
+    assert [(each.start, each.end) for each in labels if each.phone] == [(1, 2)]

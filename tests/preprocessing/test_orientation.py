@@ -104,11 +104,19 @@ def test_marks_made_before_a_turn_are_not_used_after_it(take, tmp_path):
     assert read_points(file, [images.head_of(turned)]) == {"a": {}}
 
 
-def test_a_run_that_was_fitted_sideways_stays_so(surveyed, take, monkeypatch):
+def test_turning_can_be_overruled_and_sizes_are_still_matched(surveyed, take):
+    frames = SIDEWAYS.of(take.movie.frames)
+    found = surveyed(upright="none", a=frames, b=frames, c=frames[:, 2:-2])
+    assert [scan.take.framing.steps() for scan in found.scans] == [
+        [],
+        [],
+        ["padded or trimmed to 68 x 68 pixels"],
+    ]
+
+
+def test_a_run_that_was_fitted_sideways_stays_so(surveyed, take):
     frames = take.movie.frames
-    with monkeypatch.context() as patch:
-        patch.setattr(images, "upright", lambda scans, _: (scans, []))
-        old = surveyed(a=SIDEWAYS.of(frames))
+    old = surveyed(upright="none", a=SIDEWAYS.of(frames))
     precedent = Precedent(old.target, old.anchor, (old.scans[0].take,))
     own, new = values(surveyed(precedent, a=SIDEWAYS.of(frames), b=frames))
     np.testing.assert_array_equal(own, values(old)[0])
