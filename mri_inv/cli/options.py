@@ -17,6 +17,12 @@ Word = Annotated[Literal["speaker"], Parameter(help="The word `speaker`.", show_
 Name = Annotated[str, Parameter(help="The speaker's name, such as f1.")]
 RunFolder = Annotated[Path, Parameter(help="The folder that `fit` wrote.")]
 Seed = Annotated[int, Parameter(validator=Number(gte=0, lt=2**32))]
+Upright = Annotated[
+    Literal["auto", "none"], Parameter(help="Turning a head upright; auto by default.")
+]
+Captions = Annotated[
+    Literal["auto", "none"], Parameter(help="Erasing burnt-in writing; auto by default.")
+]
 Device = Annotated[str, Parameter(help="A torch device; auto is the best present.")]
 
 
@@ -65,6 +71,8 @@ class Repairs:
     """Finding and correcting audio offsets; auto by default."""
     brightness: Literal["auto", "none"] | None = None
     """Matching brightness between files; auto by default."""
+    upright: Upright | None = None
+    captions: Captions | None = None
     landmarks: Path | None = None
     """A landmark file or CSV, instead of the one that the marking tool keeps."""
     offsets: Path | None = None

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mri_inv.cli.options import Name, Page, Repairs, Seed, Source, Word
+from mri_inv.cli.options import Captions, Name, Page, Repairs, Seed, Source, Upright, Word
 from mri_inv.cli.printing import say
 from mri_inv.core.errors import InputError, RunError
 from mri_inv.core.progress import log
@@ -67,6 +67,8 @@ def landmarks(
     file: Path | None = None,
     import_csv: Annotated[Path | None, Parameter(name="--import")] = None,
     export_csv: Annotated[Path | None, Parameter(name="--export")] = None,
+    upright: Upright = "auto",
+    captions: Captions = "auto",
     source: Source = Source(),
     page: Page = Page(),
 ) -> None:
@@ -81,6 +83,7 @@ def landmarks(
     from mri_inv.corpus.protection import protecting
     from mri_inv.landmarks import tool
     from mri_inv.landmarks.file import default_path, read_points
+    from mri_inv.preprocessing.settings import DataSettings
     from mri_inv.run.check import heads
 
     speaker = source.speaker(name)
@@ -95,7 +98,7 @@ def landmarks(
     if not (import_csv or export_csv):
         check_data_folder(protected)  # where the port is noted
     read_points(file, ())  # refuses what is no landmark file, before the recordings are read
-    found, problems = heads(speaker)
+    found, problems = heads(speaker, DataSettings(upright=upright, captions=captions))
     if import_csv:
         tool.import_csv(import_csv, found, file)
     if table:

@@ -117,7 +117,7 @@ def predict(
             prediction = beside(loaded, source, actual, labels)
         else:
             prediction = replace(
-                loaded.predict(source), labels=read_labels(labels) if labels else ()
+                loaded.predict(source), labels=read_labels(labels, source) if labels else ()
             )
         say(prediction.save(path, **vars(output)))
 

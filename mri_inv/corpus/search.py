@@ -149,9 +149,9 @@ def _is_media_folder(folder: Source) -> bool:
 
 def _is_part_of_parent(folder: Source, entries: list[Source]) -> bool:
     """True for the likes of `avi/`, unless it holds whole pairs and so is a speaker itself."""
-    suffixes = set(map(suffix, entries))
-    has_pairs = not suffixes.isdisjoint(MOVEMENT) and not suffixes.isdisjoint(AUDIO)
-    return _is_media_folder(folder) and not has_pairs
+    moved = {_take_name(stem(each)) for each in entries if suffix(each) in MOVEMENT}
+    heard = {_take_name(stem(each)) for each in entries if suffix(each) in AUDIO}
+    return _is_media_folder(folder) and moved.isdisjoint(heard)
 
 
 def _is_series(folder: Source, entries: list[Source]) -> bool:

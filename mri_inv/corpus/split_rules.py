@@ -48,16 +48,13 @@ def split_speaker(
         rest = [each for span in spans for each in pieces(span, "train") if not each.sentence]
         return _assigned("by sentence", sentences, rest, test_fraction).guarded(guard)
     texts = {span.recording.text for span in spans} - {None}
-    whole = [
-        span
-        for span in spans
-        if span.end - span.start < _LONG_SECONDS
-        or (span.recording.text and len(texts) >= _FEWEST_WHOLE)
-    ]
-    if len(whole) == len(spans) and len(_recordings(whole)) < _FEWEST_WHOLE:
-        whole = []
-    names = {span.recording.name for span in whole}
-    long = (span for span in spans if span.recording.name not in names)
+    by_text = len(texts) >= _FEWEST_WHOLE
+    whole, long = list[Span](), list[Span]()
+    for span in spans:
+        short = span.end - span.start < _LONG_SECONDS
+        (whole if short or (by_text and span.recording.text) else long).append(span)
+    if not long and len(_recordings(whole)) < _FEWEST_WHOLE:
+        whole, long = [], whole
     cut = [each for span in long for each in _by_time(span, test_fraction, guard)]
     method = " and ".join(
         name for name, used in (("by recording", whole), ("by time", cut)) if used

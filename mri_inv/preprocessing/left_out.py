@@ -51,7 +51,7 @@ def clear_of_captions(scans: Sequence[Scan], crop: Crop) -> tuple[list[Scan], li
             message = (
                 f"{_named(hiding[0])} hides part of the head throughout; "
                 "export the video without it, or give a --crop that leaves it out; "
-                "if it is no writing, fit with --set captions=none"
+                "if it is no writing, fit with --captions none"
             )
             problems.append(Problem(take.name, message, "skipped"))
             continue

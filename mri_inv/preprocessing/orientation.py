@@ -24,7 +24,7 @@ _CERTAIN_LEAD = 0.08
 _REACH_SHARE = 0.2
 _MOST_PADDING = 0.12
 _CANDIDATES = 5
-_OVERRULE = "fit with --set upright=none"
+_OVERRULE = "fit with --upright none"
 _CURE = (
     "export it with the crown at the top "
     "(`ffmpeg -i IN -vf transpose=clock OUT` gives a video a quarter turn)"

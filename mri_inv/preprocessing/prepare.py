@@ -118,7 +118,7 @@ def _require_frames(dataset: Dataset) -> None:
             raise InputError(
                 f"{dataset.survey.speaker.name}: only {frames} usable frames fall in part {part}, "
                 f"with {dataset.split.guard:g} s left between the parts and copies left out; "
-                "add recordings, or give that part more"
+                "add recordings, or hold out less with --test-fraction or --split"
             )
 
 

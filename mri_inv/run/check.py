@@ -180,11 +180,13 @@ def page_file(speaker: Speaker, path: Path | None) -> OutputFile:
     return take(path) if path else first_free(default, take)
 
 
-def heads(speaker: Speaker) -> tuple[list[Head], list[Problem]]:
+def heads(
+    speaker: Speaker, settings: DataSettings = DataSettings()
+) -> tuple[list[Head], list[Problem]]:
     """The mean images that landmarks are marked on, and why any recording has none."""
     check_cache(protecting(speaker))
-    scans, unread = scan_speaker(speaker, Cache())
-    scans, unlike = images.comparable(scans)
+    scans, unread = scan_speaker(speaker, Cache(), erase=settings.captions == "auto")
+    scans, unlike = images.comparable(scans, turn=settings.upright == "auto")
     require_some(scans, unlike)
     grey = images.in_grey_levels(scans, images.white_of(scans))
     return [images.head_of(scan) for scan in grey], [*unread, *unlike]

@@ -255,3 +255,11 @@ def test_the_search_of_a_huge_tree_stops(tmp_path, monkeypatch, caplog):
     touch(tmp_path, *(f"{name}/a.avi" for name in "abcdef"))
     assert list_speakers(tmp_path) == ["a", "b", "c"]
     assert "nearer --corpus" in caplog.text
+
+
+def test_a_stray_table_among_the_sounds_does_not_part_them_from_their_videos(tmp_path):
+    for name in ("avi/a.avi", "wav/a.wav", "wav/notes.csv"):
+        (tmp_path / "ann" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "ann" / name).write_text("x")
+    (recording,) = open_speaker(tmp_path, "ann").recordings
+    assert recording.audio.name == "a.wav"

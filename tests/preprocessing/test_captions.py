@@ -84,7 +84,7 @@ def test_writing_that_always_hides_the_tract_is_refused_with_a_cure_that_works(s
 
 def test_a_run_remembers_that_nothing_is_writing(speaker_of, take, tmp_path):
     speaker = speaker_of(a=written(take.movie.frames, "DEMO", (20, 34)))
-    with pytest.raises(MriInvError, match="--set captions=none"):
+    with pytest.raises(MriInvError, match="--captions none"):
         prepare(speaker, DataSettings(sync="none"), Cache())
     settings = {"captions": "none", "upright": "none", "sync": "none"}
     mri_inv.fit(speaker, "mean", settings=settings, out=tmp_path / "run")
