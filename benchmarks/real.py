@@ -31,8 +31,8 @@ def mri_folds(name, cache=None):
 def folds_of(speaker, settings, cache=None):
     """Three datasets, each testing on a fifth of the recordings laid end to end."""
     dataset = prepare(speaker, settings, cache or Cache())
-    _, spans = labelled_spans(dataset.survey)
-    takes = [scan.take for scan in dataset.survey.heard]
+    _, spans = labelled_spans(dataset.repaired)
+    takes = [checked.info for checked in dataset.repaired.with_sound]
     lengths = [take.seconds for take in takes]
 
     def between(first, last):
@@ -60,14 +60,14 @@ def ema_folds(stem):
         np.savetxt(folder / f"{path.stem}.csv", table, "%.4f", ",", header=header, comments="")
         shutil.copyfile(stem / "wavfiles" / f"{path.stem}.wav", folder / f"{path.stem}.wav")
     dataset = prepare(mri_inv.open_speaker(folder, "CXYF"), mri_inv.DataSettings(), Cache())
-    _, spans = labelled_spans(dataset.survey)
+    _, spans = labelled_spans(dataset.repaired)
     tested = [span for span in spans if int(span.recording.name[-2:]) % 4 == 0]
     return [_with_split(dataset, [span for span in spans if span not in tested], tested)]
 
 
 def assessments(folds, model, settings=None, label="default"):
     """Fit `model` on each fold, or open the run from before, and predict the fold's test part."""
-    speaker = folds[0].survey.speaker
+    speaker = folds[0].repaired.speaker
     _, (model,) = choose(speaker, [model], None, settings)
     for number, dataset in enumerate(folds):
         folder = WORK / "runs" / f"{speaker.name}-{model.name}-{label}-{number}"
@@ -81,7 +81,7 @@ def pooled(fitted):
     trials = [
         replace(trial, predicted=trial.predicted - mean, actual=trial.actual - mean)
         for each in fitted
-        for mean in [each.run.portrait.arrays["mean"]]
+        for mean in [each.run.profile.arrays["mean"]]
         for trial in each.trials
     ]
     return score(trials, fitted[0].run.target, np.zeros(trials[0].actual.shape[1], np.float32))

@@ -8,7 +8,7 @@ import scipy.signal
 from benchmarks.real import pooled
 from mri_inv import Sound
 from mri_inv.features.conditioning import condition
-from mri_inv.preprocessing.survey import sound_of
+from mri_inv.preprocessing.repair import sound_of
 
 _WORD_SECONDS = 0.5
 
@@ -40,7 +40,9 @@ HEADER = [*CHANGES, "Lone 0.5 s", "Silence"]
 
 def cells(folds, fitted):
     """A row's cells, in the order of `HEADER`."""
-    sounds = {scan.take.name: sound_of(scan.recording) for scan in folds[0].survey.heard}
+    sounds = {
+        checked.info.name: sound_of(checked.recording) for checked in folds[0].repaired.with_sound
+    }
 
     def kept(predict):
         again = [
@@ -86,6 +88,6 @@ def _silence(fitted, sounds):
         actual = np.concatenate([trial.actual for trial in each.trials])
         rest = actual[loudness <= np.percentile(loudness, 10)].mean(0)
         still = each.run.predict(Sound(np.zeros(32_000, np.float32), 16_000)).frames.mean(0)
-        guesses = still.ravel(), each.run.portrait.arrays["mean"]
+        guesses = still.ravel(), each.run.profile.arrays["mean"]
         distances.append([np.square(guess - rest).mean() ** 0.5 for guess in guesses])
     return "{:.1f} ({:.1f})".format(*np.mean(distances, 0))

@@ -29,7 +29,7 @@ def speaker(kind="mri", sentences=460):
 def examples(front_end, kind="mri"):
     """The target, and the training and validation examples, of the 460-sentence phantom."""
     dataset = prepare(speaker(kind), mri_inv.DataSettings(), Cache())
-    return dataset.survey.target, *dataset.examples(front_end)
+    return dataset.repaired.target, *dataset.examples(front_end)
 
 
 def run(model, kind="mri", sentences=460):

@@ -3,6 +3,7 @@ from .core.example import Example as Example
 from .core.example import Features as Features
 from .core.example import stack_features as stack_features
 from .core.example import stack_targets as stack_targets
+from .core.figure import ModelFigure as ModelFigure
 from .core.recording import Recording as Recording
 from .core.recording import Sound as Sound
 from .core.recording import Speaker as Speaker

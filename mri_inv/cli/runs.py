@@ -112,9 +112,9 @@ def predict(
         check_cache(loaded.protected)
     for source, path in zip(audio, outs, strict=True):
         if actual:
-            from mri_inv.run.recorded import beside
+            from mri_inv.run.recorded import predict_with_actual
 
-            prediction = beside(loaded, source, actual, labels)
+            prediction = predict_with_actual(loaded, source, actual, labels)
         else:
             prediction = replace(
                 loaded.predict(source), labels=read_labels(labels, source) if labels else ()

@@ -32,8 +32,9 @@ class Example:
     times: np.ndarray
     mask: np.ndarray
     """`(T,)`, true for the frames that count in losses and scores."""
-    variants: tuple[Features, ...] = ()
+    variants: Sequence[Features] = ()
     """Features of the same stretch as other microphones and rooms would give them."""
+    speaker: str = ""
 
 
 @dataclass(frozen=True)
@@ -69,5 +70,8 @@ def stack_features(examples: Sequence[Example]) -> np.ndarray:
 
 def mean_target(examples: Sequence[Example]) -> np.ndarray:
     """The `(D,)` mean of the unmasked targets."""
-    sums = [each.targets[each.mask].sum(0, dtype=np.float64) for each in examples]
-    return (np.sum(sums, 0) / sum(each.mask.sum() for each in examples)).astype(np.float32)
+    total, count = np.zeros(1), 0
+    for each in examples:
+        total = total + each.targets[each.mask].sum(0, dtype=np.float64)
+        count += each.mask.sum()
+    return (total / count).astype(np.float32)

@@ -167,9 +167,17 @@ class OutputFolder:
 
     def remove(self, part: str = "") -> None:
         """Delete our unchanged files under `part`, and the subfolders that this leaves empty."""
+        self.remove_files(
+            [each for each in self.recorded() if each.is_relative_to(self.path / part)]
+        )
+
+    def remove_files(self, files: Collection[Path]) -> None:
+        """The same for these files."""
         lines = set(_lines(self.path / MARK))
-        for file in self.recorded():
-            if file.is_relative_to(self.path / part) and self._is_ours(file, lines):
+        for file in files:
+            with suppress(FileNotFoundError):
+                if not self._is_ours(file, lines):
+                    continue
                 file.unlink()
                 with suppress(OSError):
                     for parent in file.relative_to(self.path).parents[:-1]:

@@ -1,5 +1,6 @@
 """What the columns of a `(T, D)` target matrix are: an image region, or coil channels."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, NamedTuple
@@ -35,11 +36,23 @@ class ImageTarget:
     fps: Fraction
     pixel_mm: float | None = None
     kind: Literal["mri"] = "mri"
+    limits: tuple[float, float] = (0.0, 255.0)
+    """No prediction lies outside them."""
+
+    @property
+    def shared_scale(self) -> bool:
+        """Whether an error counts alike in every column, however little that one varies."""
+        return True
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of one frame."""
         return (self.crop.height, self.crop.width)
+
+    @property
+    def columns(self) -> str:
+        """What a frame holds, in words. Where two targets agree in it, one model fits both."""
+        return f"{self.crop.width} x {self.crop.height} pixels"
 
     @property
     def unit(self) -> str:
@@ -58,9 +71,21 @@ class CoilTarget:
     kind: Literal["ema"] = "ema"
 
     @property
+    def limits(self) -> tuple[float, float]:
+        return -math.inf, math.inf
+
+    @property
+    def shared_scale(self) -> bool:
+        return False
+
+    @property
     def shape(self) -> tuple[int, ...]:
         """The shape of one frame."""
         return (len(self.channels),)
+
+    @property
+    def columns(self) -> str:
+        return ", ".join(self.channels)
 
     @property
     def unit(self) -> str:

@@ -22,7 +22,7 @@ _COIL_HEADER = re.compile(rb"(?is)(?=.*\btime).*\b(ul|ll|jaw|li|t[1-3tbd]|v)[ _.
 
 
 @dataclass(frozen=True)
-class Take:
+class FileGroup:
     """The files that share a name."""
 
     name: str
@@ -46,7 +46,7 @@ class Candidate:
     name: str
     layout: Layout
     home: Home
-    takes: list[Take]
+    takes: list[FileGroup]
     strays: list[Source]
     """Files among them that are not named as the corpus names its own."""
 
@@ -55,7 +55,7 @@ def find_candidates(home: Home) -> list[Candidate]:
     layout = _layout_of(home)
     if layout is folder.LAYOUT and home.depth > _FOLDER_DEPTH:
         return []
-    speakers: dict[str, dict[str, Take]] = defaultdict(dict)
+    speakers: dict[str, dict[str, FileGroup]] = defaultdict(dict)
     strays = []
     named = [(each, stem(each), "files") for each in home.files]
     named += [(each, each.name, "series") for each in home.series]
@@ -63,7 +63,7 @@ def find_candidates(home: Home) -> list[Candidate]:
     for source, name, role in named:
         if match := layout.match(unicodedata.normalize("NFC", name)):
             groups = {key: fold(value) for key, value in match.groupdict("").items()}
-            new = Take(match["take"], groups.get("text"), groups.get("kind"))
+            new = FileGroup(match["take"], groups.get("text"), groups.get("kind"))
             take = speakers[match.groupdict().get("speaker", "")].setdefault(groups["take"], new)
             getattr(take, role).append(source)
         elif suffix(source) not in LABEL_TABLES:
@@ -162,7 +162,7 @@ def _layout_of(home: Home) -> Layout:
     return folder.LAYOUT
 
 
-def _movements(take: Take, layout: Layout) -> dict[Kind, list[Source]]:
+def _movements(take: FileGroup, layout: Layout) -> dict[Kind, list[Source]]:
     found: dict[Kind, list[Source]] = {"mri": [*take.series]} if take.series else {}
     for source in take.having(layout.movements):
         if kind := _kind_of(source, take, layout):
@@ -171,7 +171,7 @@ def _movements(take: Take, layout: Layout) -> dict[Kind, list[Source]]:
     return found or ({"mri": take.pictures} if take.pictures else {})
 
 
-def _kind_of(source: Source, take: Take, layout: Layout) -> Kind | None:
+def _kind_of(source: Source, take: FileGroup, layout: Layout) -> Kind | None:
     """None for a table that is no coil track, such as one of labels or landmarks."""
     if take.kind:
         return "mri" if take.kind == "mri" else "ema"
@@ -188,7 +188,7 @@ def _kind_of(source: Source, take: Take, layout: Layout) -> Kind | None:
     return "ema" if suffix(source) in (*TRACKS, ".mat") else "mri"
 
 
-def _is_track(table: Source, take: Take) -> bool:
+def _is_track(table: Source, take: FileGroup) -> bool:
     """True if it names coils, or if the take's sound has nothing else to go with."""
     if _COIL_HEADER.match(first_bytes(table, 2048)):
         return True

@@ -1,5 +1,6 @@
 """Bringing any recording to a run's sample rate, bandwidth and level."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -10,45 +11,54 @@ import scipy.signal
 from mri_inv.core.recording import Sound
 
 SPEECH_RMS = 0.05
-"""The level that active speech is brought to."""
+"""The level that new runs bring active speech to."""
 
-FILTER_REACH = 0.002
-"""Seconds of sound on either side that `band_limit` reads for one sample."""
-
-BLOCK_SECONDS = 0.04
-"""The stretch over which `block_powers` averages."""
-
-_TRANSITION_HZ = 1100
-_ACTIVE_MARGIN_DB = 16
-_CLICK_BLOCKS = 5
-_SPEECH_OVER_FLOOR_DB = 9
-_QUIETEST_SPEECH = 2e-4
-_QUIETEST_STEADY_SOUND = 0.02
 _EMPTY_BAND_DB = 55
 _KEPT_BY_RESAMPLERS = 0.9
 
 
 @dataclass(frozen=True)
+class Levelling:
+    """How the level of active speech is measured, and what it is brought to."""
+
+    speech_rms: float = SPEECH_RMS
+    block_seconds: float = 0.04
+    """The stretch over which power is averaged."""
+    click_blocks: int = 5
+    """The loudest few blocks may be clicks, and do not set the level."""
+    active_db: float = 16.0
+    """Blocks this near the level count as speech."""
+    steady_db: float = 9.0
+    """A sound that rises less than this above its background is steady, as an empty room is."""
+    quietest_speech: float = 2e-4
+    quietest_steady_sound: float = 0.02
+
+
+@dataclass(frozen=True)
 class Conditioning:
-    """The sample rate and the bandwidth, in Hz, of the audio that a model has heard."""
+    """The sample rate and the bandwidth, in Hz, and the level of the audio that a model hears."""
 
     sample_rate: int
     bandwidth: float
+    filter_reach: float = 0.002
+    """Seconds of sound on either side that the low-pass filter reads for one sample."""
+    transition_hz: float = 1100.0
+    kaiser_beta: float = 7.0
+    levelling: Levelling = Levelling()
 
 
 def condition(sound: Sound, conditioning: Conditioning) -> Sound:
-    """`sound` at the run's rate and bandwidth, with its active speech at `SPEECH_RMS`."""
-    limited = band_limit(sound, conditioning)
+    """`sound` at the run's rate and bandwidth, with its active speech at the run's level."""
+    limited, levelling = band_limit(sound, conditioning), conditioning.levelling
     samples = limited.samples
-    samples *= SPEECH_RMS / speech_level(block_powers(limited))
+    samples *= levelling.speech_rms / speech_level(block_powers(limited, levelling), levelling)
     return limited
 
 
 def band_limit(sound: Sound, conditioning: Conditioning) -> Sound:
     """Resample and low-pass with one short zero-phase filter, which a stream can share."""
     ratio = Fraction(conditioning.sample_rate, sound.sample_rate)
-    highest = (min(conditioning.sample_rate, sound.sample_rate) - _TRANSITION_HZ) / 2
-    taps = _low_pass(min(conditioning.bandwidth, highest), sound.sample_rate * ratio.numerator)
+    taps = _low_pass(conditioning, sound.sample_rate)
     if ratio == 1:
         samples = np.convolve(sound.samples, taps)[len(taps) // 2 :][: len(sound.samples)]
     else:
@@ -56,27 +66,28 @@ def band_limit(sound: Sound, conditioning: Conditioning) -> Sound:
     return Sound(samples.astype(np.float32, copy=False), conditioning.sample_rate)
 
 
-def block_powers(sound: Sound) -> np.ndarray:
-    """The power, without DC, of each whole block of `BLOCK_SECONDS`."""
-    size = round(BLOCK_SECONDS * sound.sample_rate)
+def block_powers(sound: Sound, levelling: Levelling = Levelling()) -> np.ndarray:
+    """The power, without DC, of each whole block."""
+    size = round(levelling.block_seconds * sound.sample_rate)
     blocks = sound.samples[: len(sound.samples) // size * size].reshape(-1, size)
     mean_square = np.einsum("ij,ij->i", blocks, blocks) / size
     return np.maximum(mean_square - blocks.mean(1) ** 2, 0).astype(np.float64)
 
 
-def speech_level(powers: np.ndarray) -> float:
+def speech_level(powers: np.ndarray, levelling: Levelling = Levelling()) -> float:
     """The RMS of active speech, from `block_powers`. Pauses of any length do not lower it.
 
-    It has a floor, which caps the gain. The floor is much higher for a sound that never rises
-    above its own background, so that an empty room is not amplified into speech.
+    It has a floor, which caps the gain. The floor is much higher for a steady sound, so that an
+    empty room is not amplified into speech.
     """
     if not powers.any():
-        return _QUIETEST_STEADY_SOUND
-    power = np.sort(powers)[-_CLICK_BLOCKS:][0] or powers.max()
+        return levelling.quietest_steady_sound
+    power = np.sort(powers)[-levelling.click_blocks :][0] or powers.max()
     for _ in range(8):
-        power = powers[powers > power / 10 ** (_ACTIVE_MARGIN_DB / 10)].mean()
-    steady = power < np.percentile(powers, 5) * 10 ** (_SPEECH_OVER_FLOOR_DB / 10)
-    return max(float(np.sqrt(power)), _QUIETEST_STEADY_SOUND if steady else _QUIETEST_SPEECH)
+        power = powers[powers > power / 10 ** (levelling.active_db / 10)].mean()
+    steady = power < np.percentile(powers, 5) * 10 ** (levelling.steady_db / 10)
+    floor = levelling.quietest_steady_sound if steady else levelling.quietest_speech
+    return max(float(np.sqrt(power)), floor)
 
 
 def bandwidth(sound: Sound) -> float:
@@ -97,7 +108,13 @@ def bandwidth(sound: Sound) -> float:
 
 
 @lru_cache(maxsize=4)
-def _low_pass(cutoff: float, sample_rate: int) -> np.ndarray:
-    length = 2 * int(FILTER_REACH * sample_rate) + 1
-    taps = scipy.signal.firwin(length, cutoff, window=("kaiser", 7.0), fs=sample_rate)
+def _low_pass(conditioning: Conditioning, source_rate: int) -> np.ndarray:
+    """At the least rate that is a multiple of both the source's and the run's."""
+    rate = math.lcm(conditioning.sample_rate, source_rate)
+    highest = (min(conditioning.sample_rate, source_rate) - conditioning.transition_hz) / 2
+    length, window = (
+        2 * int(conditioning.filter_reach * rate) + 1,
+        ("kaiser", conditioning.kaiser_beta),
+    )
+    taps = scipy.signal.firwin(length, min(conditioning.bandwidth, highest), window=window, fs=rate)
     return taps.astype(np.float32)

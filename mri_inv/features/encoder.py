@@ -7,19 +7,16 @@ from typing import Self
 
 import numpy as np
 import torch
+from torch import nn
 
-from mri_inv.core.errors import SettingsError
+from mri_inv.core.errors import SettingsError, require_positive
 from mri_inv.core.example import Features
 from mri_inv.core.recording import Sound
+from mri_inv.core.time import sample_times
 from mri_inv.features.conditioning import SPEECH_RMS
 from mri_inv.features.hardware import front_end_device
 from mri_inv.features.hub import Encoder, load_encoder, locate
-from mri_inv.features.mel import FRAME_RATE, HOP, SAMPLE_RATE, LogMel
-
-_PIECE_ROWS = 300
-_OVERLAP_ROWS = 25
-_ANCHOR_ROWS = 15
-_DITHER_RMS = SPEECH_RMS / 300
+from mri_inv.features.mel import LogMel
 
 
 @dataclass(frozen=True)
@@ -33,77 +30,100 @@ class SpeechEncoder:
     layers: tuple[int, ...] = (2, 3, 4)
     """0 is the input of the first transformer layer. Layers above the highest are never run."""
     variants: int = 4
+    piece_rows: int = 300
+    """The most rows that an encoder hears at once, besides `overlap_rows` on each side."""
+    overlap_rows: int = 25
+    speech_rms: float = SPEECH_RMS
+    burst_rows: int = 15
+    """Noise at the level of speech after each piece, so that no encoder amplifies silence."""
+    dither: float = 1 / 300
+    """Noise this much below speech, so that digital silence looks like a quiet room."""
+    mel: LogMel = LogMel(variants=0)
 
     def __post_init__(self) -> None:
+        require_positive(self, "piece_rows", "overlap_rows", "speech_rms", "burst_rows")
+        require_positive(self, "variants", "dither", or_zero=True)
         if not self.layers or min(self.layers) < 0:
             raise SettingsError(f"layers is {self.layers}; give one or more, from 0 up")
         if not self.sources or len(self.revisions) not in (0, len(self.sources)):
             raise SettingsError("give one or more sources, and a revision for each or for none")
-        if self.variants < 0:
-            raise SettingsError(f"variants is {self.variants}; choose 0 or more")
+        if (self.sample_rate, self.frame_rate) != (16_000, 50):
+            raise SettingsError("speech encoders need sample_rate 16000 and frame_rate 50")
 
     @property
     def sample_rate(self) -> int:
-        return SAMPLE_RATE
+        return self.mel.sample_rate
 
     @property
     def frame_rate(self) -> int:
-        return FRAME_RATE
+        return self.mel.frame_rate
 
     @property
     def reach(self) -> None:
         return None
 
     def pinned(self) -> Self:
-        """These settings with the revisions that `sources` have now, so a run keeps them."""
         sources = (str(Path(s).absolute()) if Path(s).is_dir() else s for s in self.sources)
         revisions = (locate(*each)[1] for each in self._versions())
         return replace(self, sources=tuple(sources), revisions=tuple(revisions))
 
+    def module(self, device: str) -> "EncoderStates":
+        encoders = [load_encoder(*each, max(self.layers), device) for each in self._versions()]
+        return EncoderStates(self, encoders).to(device)
+
+    @torch.inference_mode()
     def features(self, sound: Sound, times: np.ndarray) -> Features:
-        """`(N, sources * layers + 1, width)` float16 values, with narrow layers padded by zeros."""
-        depth, device = max(self.layers), front_end_device.get()
-        encoders = [load_encoder(*each, depth, device) for each in self._versions()]
-        spectra, count = LogMel().features(sound, times), len(self.layers)
-        rows, bands = spectra.values.shape
-        width = max(bands, *(each.width for each in encoders))
-        values = np.zeros((rows, len(encoders) * count + 1, width), np.float16)
-        for index, encoder in enumerate(encoders):
-            own = values[:, index * count : (index + 1) * count, : encoder.width]
-            self._encode(encoder, sound.samples, own)
-        values[:, -1, :bands] = spectra.values
-        return Features(values, spectra.times)
+        device = front_end_device.get()
+        values = self.module(device)(
+            torch.tensor(sound.samples, dtype=torch.float32, device=device)
+        )
+        return Features(values.numpy(force=True), sample_times(len(values), self.frame_rate))
 
     def _versions(self) -> list[tuple[str, str]]:
         return list(zip(self.sources, self.revisions or [""] * len(self.sources), strict=True))
 
-    @torch.inference_mode()
-    def _encode(self, encoder: Encoder, samples: np.ndarray, into: np.ndarray) -> None:
+
+class EncoderStates(nn.Module):
+    """From `(samples,)` to `(N, sources * layers + 1, width)` in float16, padded with zeros."""
+
+    def __init__(self, settings: SpeechEncoder, encoders: list[Encoder]) -> None:
+        super().__init__()
+        self.settings, self.widths = settings, [each.width for each in encoders]
+        self.encoders, self.mel = nn.ModuleList(encoders), settings.mel.module("cpu")
+
+    def forward(self, samples: torch.Tensor) -> torch.Tensor:
+        spectra, count = self.mel(samples), len(self.settings.layers)
+        rows, bands = spectra.shape
+        shape = (rows, len(self.widths) * count + 1, max(bands, *self.widths))
+        values = samples.new_zeros(shape, dtype=torch.float16)
+        for index, (encoder, width) in enumerate(zip(self.encoders, self.widths, strict=True)):
+            self._encode(encoder, samples, values[:, index * count : (index + 1) * count, :width])
+        values[:, -1, :bands] = spectra
+        return values
+
+    def _encode(self, encoder: nn.Module, samples: torch.Tensor, into: torch.Tensor) -> None:
         """Fill `into` piece by piece. Attention spans a piece, so neighbours are cross-faded."""
-        edges = np.linspace(0, len(into), -(-len(into) // _PIECE_ROWS) + 1, dtype=int).tolist()
-        fade = np.linspace(0, 1, 2 * _OVERLAP_ROWS, dtype=np.float32)[:, None, None]
-        for start, stop in pairwise(edges):
-            first, last = start - _OVERLAP_ROWS, min(stop + _OVERLAP_ROWS, len(into))
-            states = encoder.states(torch.from_numpy(_piece(samples, first, stop + _OVERLAP_ROWS)))
-            kept = torch.stack([states[layer][0, : last - first] for layer in self.layers], 1)
-            rows = torch.layer_norm(kept.float(), (encoder.width,)).numpy(force=True)
+        settings, overlap = self.settings, self.settings.overlap_rows
+        edges = np.linspace(0, len(into), -(-len(into) // settings.piece_rows) + 1, dtype=int)
+        fade = torch.linspace(0, 1, 2 * overlap, device=into.device)[:, None, None]
+        for start, stop in pairwise(edges.tolist()):
+            first, last = start - overlap, min(stop + overlap, len(into))
+            states = encoder(self._piece(samples, first, stop + overlap), settings.speech_rms)
+            kept = torch.stack([states[layer][0, : last - first] for layer in settings.layers], 1)
+            rows = torch.layer_norm(kept.float(), kept.shape[2:])
             if start:
                 rows[: len(fade)] += (1 - fade) * (into[first:][: len(fade)] - rows[: len(fade)])
             into[max(first, 0) : last] = rows[max(-first, 0) :]
 
-
-def _piece(samples: np.ndarray, first: int, stop: int) -> np.ndarray:
-    """The sound of rows `first` to `stop`, made safe for encoders that scale their own input.
-
-    A fixed burst at speech level follows it, so that silence is not amplified to full scale, and
-    faint noise lies under it, so that digital silence looks like a quiet room.
-    """
-    # RandomState's stream is frozen, so a saved run gets the same noise from every NumPy.
-    noise = np.random.RandomState(0).standard_normal((stop - first + _ANCHOR_ROWS) * HOP)
-    burst = np.convolve(noise[: _ANCHOR_ROWS * HOP], 0.9 ** np.arange(40), "same")
-    piece = (noise * _DITHER_RMS).astype(np.float32)
-    piece[-len(burst) :] = burst * SPEECH_RMS / burst.std()
-    inside = samples[max(first, 0) * HOP : stop * HOP]
-    if len(inside):
-        piece[max(-first, 0) * HOP :][: len(inside)] += inside - inside.mean()
-    return piece
+    def _piece(self, samples: torch.Tensor, first: int, stop: int) -> torch.Tensor:
+        """The sound of rows `first` to `stop`, with the dither under it and the burst after it."""
+        settings, hop = self.settings, self.settings.mel.hop
+        # RandomState's stream is frozen, so a saved run gets the same noise from every NumPy.
+        noise = np.random.RandomState(0).standard_normal((stop - first + settings.burst_rows) * hop)
+        burst = np.convolve(noise[: settings.burst_rows * hop], 0.9 ** np.arange(40), "same")
+        noise *= settings.dither
+        noise[-len(burst) :] = burst / burst.std()
+        piece = samples.new_tensor(noise * settings.speech_rms)
+        if len(inside := samples[max(first, 0) * hop : stop * hop]):
+            piece[max(-first, 0) * hop :][: len(inside)] += inside - inside.mean()
+        return piece

@@ -1,11 +1,14 @@
-"""What a front end has to provide."""
+"""What a front end has to provide, and what it may."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from mri_inv.core.example import Features
 from mri_inv.core.recording import Sound
+
+if TYPE_CHECKING:
+    from torch import nn
 
 
 class FrontEnd(Protocol):
@@ -35,3 +38,22 @@ class FrontEnd(Protocol):
 
         With a `frame_rate`, rows cover the whole sound on a fixed grid of that rate.
         """
+
+
+@runtime_checkable
+class Pinnable(FrontEnd, Protocol):
+    """A front end with weights of its own, which could change under their name."""
+
+    def pinned(self) -> Self:
+        """These settings with the exact version of the weights, for a run to keep."""
+
+
+@runtime_checkable
+class TorchFrontEnd(Protocol):
+    """A front end on a fixed grid whose features are those of one torch module."""
+
+    @property
+    def frame_rate(self) -> int: ...
+
+    def module(self, device: str) -> "nn.Module":
+        """From `(samples,)` to the rows of `features`."""

@@ -1,31 +1,56 @@
 """Loading Whisper, wav2vec2, HuBERT or WavLM, from the Hugging Face hub or from a folder."""
 
 import hashlib
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
+from torch import nn
 from torch.nn.functional import gelu
 
 from mri_inv.core.errors import SettingsError
-from mri_inv.features.conditioning import SPEECH_RMS
 from mri_inv.features.hardware import product_dtype
-from mri_inv.features.mel import SAMPLE_RATE
 
 _FILES = ["config.json", "model*.safetensors", "model.safetensors.index.json"]
 _UNUSED_WEIGHTS = ("decoder.", "masked_spec_embed")
-_WINDOW = 400
-
-States = Callable[[torch.Tensor], list[torch.Tensor]]
-"""From samples to every layer's `(1, rows, width)` states, row `i` centred on sample `i * HOP`."""
 
 
-class Encoder(NamedTuple):
-    states: States
-    width: int
+class Encoder(nn.Module):
+    """From samples, and the RMS of their speech, to every layer's `(1, rows, width)` states.
+
+    Row `i` is centred 20 ms times `i` into the sound.
+    """
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model, self.width = model, model.config.hidden_size
+
+
+class _Whisper(Encoder):
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        self.spectra = _transformers().WhisperFeatureExtractor(feature_size=model.num_mel_bins)
+
+    def forward(self, samples: torch.Tensor, speech_rms: float) -> list[torch.Tensor]:
+        """Call the encoder's parts in turn, since as a whole it accepts only 30 s."""
+        model, rate = self.model, self.spectra.sampling_rate
+        mel = self.spectra(
+            samples.numpy(force=True), sampling_rate=rate, padding=False, return_tensors="pt"
+        ).input_features.to(model.conv1.weight)
+        state = gelu(model.conv2(gelu(model.conv1(mel)))).mT
+        states = [state + model.embed_positions.weight[: state.shape[1]]]
+        for layer in model.layers:
+            states.append(layer(states[-1], None))
+        return states
+
+
+class _Wav2vec2(Encoder):
+    def forward(self, samples: torch.Tensor, speech_rms: float) -> list[torch.Tensor]:
+        half_window = 200
+        centred = nn.functional.pad(samples / speech_rms, (half_window, 0))[None]
+        return self.model(centred.to(self.model.dtype), output_hidden_states=True).hidden_states
 
 
 def locate(source: str, revision: str) -> tuple[Path, str]:
@@ -81,8 +106,7 @@ def load_encoder(source: str, revision: str, depth: int, device: str) -> Encoder
     used = (each for name, each in model.named_parameters() if not name.startswith(_UNUSED_WEIGHTS))
     if not all(each.isfinite().all() for each in used):
         raise _damaged(source, folder, "weights are damaged: some are not finite")
-    states = _whisper if config.model_type == "whisper" else _wav2vec2
-    return Encoder(states(model.to(device)), config.hidden_size)
+    return (_Whisper if config.model_type == "whisper" else _Wav2vec2)(model).to(device)
 
 
 def _download(source: str, revision: str) -> Path:
@@ -122,10 +146,10 @@ def _damaged(source: str, folder: Path, fault: str) -> SettingsError:
 
 
 def _cut(config: Any, source: str, depth: int) -> None:
-    kind, layers = config.model_type, getattr(config, "num_hidden_layers", 0)
+    kind = config.model_type
     if kind not in ("whisper", "wav2vec2", "hubert", "wavlm"):
         raise SettingsError(f"{source} is a {kind} model; use Whisper, wav2vec2, HuBERT or WavLM")
-    if depth > layers:
+    if depth > (layers := config.num_hidden_layers):
         raise SettingsError(f"{source} has no layer {depth}; choose layers from 0 to {layers}")
     config.num_hidden_layers = max(depth, 1)
     if kind == "whisper":
@@ -142,28 +166,3 @@ def _transformers() -> ModuleType:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     return transformers
-
-
-def _whisper(encoder: Any) -> States:
-    """Call the encoder's parts in turn, since as a whole it accepts only 30 s."""
-    spectra = _transformers().WhisperFeatureExtractor(feature_size=encoder.num_mel_bins)
-
-    def encode(samples: torch.Tensor) -> list[torch.Tensor]:
-        mel = spectra(
-            samples.numpy(), sampling_rate=SAMPLE_RATE, padding=False, return_tensors="pt"
-        ).input_features.to(encoder.conv1.weight)
-        state = gelu(encoder.conv2(gelu(encoder.conv1(mel)))).mT
-        states = [state + encoder.embed_positions.weight[: state.shape[1]]]
-        for layer in encoder.layers:
-            states.append(layer(states[-1], None))
-        return states
-
-    return encode
-
-
-def _wav2vec2(model: Any) -> States:
-    def encode(samples: torch.Tensor) -> list[torch.Tensor]:
-        centred = torch.nn.functional.pad(samples / SPEECH_RMS, (_WINDOW // 2, 0))[None]
-        return model(centred.to(model.device, model.dtype), output_hidden_states=True).hidden_states
-
-    return encode

@@ -30,6 +30,7 @@ class LspWindow:
     sample_rate: int = 20_000
     floor_db: float = -50.0
     """A fixed white noise this far below speech keeps silence and pure tones well conditioned."""
+    speech_rms: float = SPEECH_RMS
 
     def __post_init__(self) -> None:
         require_positive(self, "order", "windows", "hop", "length", "sample_rate")
@@ -68,7 +69,7 @@ class LspWindow:
         stretch = np.zeros(len(span), np.float32)
         stretch[inside] = sound.samples[span[inside]]
         segments = np.lib.stride_tricks.sliding_window_view(stretch, size)[centres - centres[0]]
-        taper, floor = _taper_and_floor(size, self.floor_db)
+        taper, floor = _taper_and_floor(size, self.speech_rms * 10 ** (self.floor_db / 20))
         segments -= segments.mean(1, keepdims=True)
         segments += floor
         segments *= taper
@@ -117,7 +118,7 @@ def _symmetric_roots(k: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=4)
-def _taper_and_floor(size: int, floor_db: float) -> tuple[np.ndarray, np.ndarray]:
+def _taper_and_floor(size: int, rms: float) -> tuple[np.ndarray, np.ndarray]:
     # RandomState's stream is frozen, so a saved run gets the same floor from every NumPy.
-    floor = np.random.RandomState(0).standard_normal(size) * SPEECH_RMS * 10 ** (floor_db / 20)
+    floor = np.random.RandomState(0).standard_normal(size) * rms
     return np.hamming(size).astype(np.float32), floor.astype(np.float32)

@@ -1,30 +1,23 @@
 """Log-mel spectra on the fixed grid that the temporal models work on."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import torch
+from torch import nn
 
-from mri_inv.core.errors import SettingsError
+from mri_inv.core.errors import SettingsError, require_positive
 from mri_inv.core.example import Features
 from mri_inv.core.recording import Sound
 from mri_inv.core.time import sample_times, seconds_to_frames
+from mri_inv.features.mel_filters import mel_filters
 
-SAMPLE_RATE = 16000
-FRAME_RATE = 50
-HOP = SAMPLE_RATE // FRAME_RATE
-
-_WINDOW = 400
-_SPAN = _WINDOW + HOP // 2
-_FFT = 512
-_LOWEST_HZ = 60
-_ROWS_AT_ONCE = 2000
+_WINDOWS_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
 class LogMel:
-    """Every 20 ms, the log-mel spectra of two 25 ms windows that lie 10 ms apart."""
+    """In each row, the log-mel spectra of two windows that lie half a row apart."""
 
     bands: int = 40
     look_ahead: float = 0.0175
@@ -32,55 +25,77 @@ class LogMel:
     floor: float = 1e-4
     """Added to each band's power, so that all very quiet backgrounds look alike."""
     variants: int = 16
+    sample_rate: int = 16_000
+    frame_rate: int = 50
+    window: int = 400
+    """In samples, as is the size of the Fourier transform, `fft`."""
+    fft: int = 512
+    lowest_hz: float = 60.0
 
     def __post_init__(self) -> None:
+        require_positive(self, "floor", "sample_rate", "frame_rate", "window")
+        require_positive(self, "variants", "lowest_hz", or_zero=True)
         if not 1 <= self.bands <= 128:
             raise SettingsError(f"bands is {self.bands}; choose from 1 to 128")
-        if not 0 <= self.look_ahead <= _SPAN / SAMPLE_RATE:
+        if self.sample_rate % (2 * self.frame_rate) or self.fft < self.window:
             raise SettingsError(
-                f"look_ahead is {self.look_ahead}; choose from 0 to {_SPAN / SAMPLE_RATE} s"
+                "sample_rate must be a multiple of twice frame_rate, and fft at least window"
             )
-        if self.floor <= 0 or self.variants < 0:
-            raise SettingsError("floor must be above 0, and variants 0 or more")
+        if not 0 <= self.look_ahead <= (most := self.span / self.sample_rate):
+            raise SettingsError(f"look_ahead is {self.look_ahead}; choose from 0 to {most} s")
 
     @property
-    def sample_rate(self) -> int:
-        return SAMPLE_RATE
+    def hop(self) -> int:
+        """Samples from one row to the next."""
+        return self.sample_rate // self.frame_rate
 
     @property
-    def frame_rate(self) -> int:
-        return FRAME_RATE
+    def span(self) -> int:
+        """Samples that one row reads."""
+        return self.window + self.hop // 2
 
     @property
     def reach(self) -> tuple[float, float]:
-        return _SPAN / SAMPLE_RATE - self.look_ahead, self.look_ahead
+        return self.span / self.sample_rate - self.look_ahead, self.look_ahead
 
+    def module(self, device: str) -> "MelSpectra":
+        return MelSpectra(self).to(device)
+
+    @torch.inference_mode()
     def features(self, sound: Sound, times: np.ndarray) -> Features:
-        """`(N, 2 * bands)` values at `grid_times(sound)`."""
-        grid = grid_times(sound)
-        before = _SPAN - seconds_to_frames(self.look_ahead, SAMPLE_RATE)
-        padded = np.pad(sound.samples, (before, _SPAN + HOP))
-        windows = sliding_window_view(padded, _WINDOW)[:: HOP // 2][: 2 * len(grid)]
-        blocks = np.split(windows, range(_ROWS_AT_ONCE, len(windows), _ROWS_AT_ONCE))
-        values = np.concatenate([self._spectra(block) for block in blocks])
-        return Features(values.reshape(len(grid), -1), grid)
+        """`(N, 2 * bands)` values, from the start of `sound` to its end or just beyond."""
+        module = MelSpectra(self)
+        windows = module.windows(torch.tensor(sound.samples, dtype=torch.float32))
+        values = torch.cat([module.spectra(each) for each in windows.split(_WINDOWS_AT_ONCE)])
+        return Features(values.numpy(), sample_times(len(values), self.frame_rate))
 
-    def _spectra(self, windows: np.ndarray) -> np.ndarray:
+
+class MelSpectra(nn.Module):
+    """From `(samples,)` to the `(N, 2 * bands)` rows of `LogMel`."""
+
+    taper: torch.Tensor
+    filters: torch.Tensor
+
+    def __init__(self, settings: LogMel) -> None:
+        super().__init__()
+        self.settings = settings
+        bank = mel_filters(settings.bands, settings.fft, settings.sample_rate, settings.lowest_hz)
+        self.register_buffer("taper", torch.hann_window(settings.window, periodic=False))
+        self.register_buffer("filters", torch.tensor(bank))
+
+    def forward(self, samples: torch.Tensor) -> torch.Tensor:
+        return self.spectra(self.windows(samples))
+
+    def windows(self, samples: torch.Tensor) -> torch.Tensor:
+        """A `(N, 2, window)` view of the sound, with silence beyond its ends."""
+        mel = self.settings
+        before = mel.span - seconds_to_frames(mel.look_ahead, mel.sample_rate)
+        padded = nn.functional.pad(samples, (before, mel.span - before + mel.hop - 1))
+        return padded.unfold(0, mel.span, mel.hop).unfold(1, mel.window, mel.hop // 2)
+
+    def spectra(self, windows: torch.Tensor) -> torch.Tensor:
         # Some scanner audio has a DC offset, which would otherwise fill the lowest band.
-        centred = windows - windows.mean(1, keepdims=True)
-        power = np.abs(np.fft.rfft(centred * np.hanning(_WINDOW).astype(np.float32), _FFT)) ** 2
-        return np.log(power @ _filters(self.bands) + np.float32(self.floor))
-
-
-def grid_times(sound: Sound) -> np.ndarray:
-    """A time every 20 ms, from the start of `sound` to its end or just beyond."""
-    return sample_times(-(-len(sound.samples) // HOP) + 1, FRAME_RATE)
-
-
-@lru_cache(maxsize=4)
-def _filters(bands: int) -> np.ndarray:
-    """`(bins, bands)` triangles that each sum to 1. Importing librosa's takes over a second."""
-    mels = np.log1p(np.fft.rfftfreq(_FFT, 1 / SAMPLE_RATE) / 700)
-    edges, step = np.linspace(np.log1p(_LOWEST_HZ / 700), mels[-1], bands + 2, retstep=True)
-    triangles = np.maximum(1 - np.abs(mels[:, None] - edges[1:-1]) / step, 1e-9)
-    return (triangles / triangles.sum(0)).astype(np.float32)
+        centred = windows - windows.mean(2, keepdim=True)
+        spectrum = torch.fft.rfft(centred * self.taper, self.settings.fft)
+        power = spectrum.real.square() + spectrum.imag.square()
+        return torch.log(power @ self.filters + self.settings.floor).flatten(1)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mri_inv.core.recording import Sound
-from mri_inv.features.conditioning import BLOCK_SECONDS, SPEECH_RMS, block_powers
+from mri_inv.features.conditioning import SPEECH_RMS, Levelling, block_powers
 
+_BLOCK_SECONDS = 0.04
 _BANDS = 16
 _HERTZ = (150, 6000)
 _MOST_BLOCKS = 2000
@@ -43,13 +44,15 @@ def fit_voice(levels: Iterable[np.ndarray]) -> Voice:
 
 def speech_levels(sound: Sound) -> np.ndarray:
     """`(blocks, bands)` in dB: a sample of the loud blocks of a conditioned sound."""
-    size = round(BLOCK_SECONDS * sound.sample_rate)
-    loud = np.flatnonzero(block_powers(sound) > _SPEECH_POWER)
+    size = round(_BLOCK_SECONDS * sound.sample_rate)
+    loud = np.flatnonzero(
+        block_powers(sound, Levelling(block_seconds=_BLOCK_SECONDS)) > _SPEECH_POWER
+    )
     loud = loud[:: len(loud) // _MOST_BLOCKS + 1]
     blocks = sound.samples[loud[:, None] * size + np.arange(size)]
     power = np.abs(np.fft.rfft(blocks * np.hanning(size))) ** 2 / size
     edges = np.searchsorted(
-        np.arange(power.shape[1]) / BLOCK_SECONDS, np.geomspace(*_HERTZ, _BANDS + 1)
+        np.arange(power.shape[1]) / _BLOCK_SECONDS, np.geomspace(*_HERTZ, _BANDS + 1)
     )
     bands = np.add.reduceat(power, edges.clip(max=power.shape[1] - 1), axis=1)[:, :-1]
     return 10 * np.log10(bands + 1e-5 * SPEECH_RMS**2)

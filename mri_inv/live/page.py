@@ -43,7 +43,7 @@ def serve_live(run: Run, *, port: int = 0, open_browser: bool = True) -> None:
 def make_live(run: Run) -> web.Application:
     """The page and its routes, with the model warmed up."""
     trial = Stream(run, _USUAL_RATE)
-    pictures = pictures_of(run.portrait)
+    pictures = pictures_of(run.profile)
     for _ in range(3):
         _answer(trial, pictures, np.zeros(_USUAL_RATE // 4, "<f4").tobytes())
     description = json.dumps(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mri_inv.core.target import ImageTarget
-from mri_inv.run.prediction import Portrait
+from mri_inv.run.prediction import SpeakerProfile
 from mri_inv.viz.video import Compositor
 
 
@@ -21,15 +21,15 @@ class Pictures:
     """The frame of the speaker's average posture."""
 
 
-def pictures_of(portrait: Portrait) -> Pictures:
-    if not isinstance(portrait.target, ImageTarget):
-        rig, rest = portrait.rig, np.full(portrait.target.shape, np.nan)
+def pictures_of(profile: SpeakerProfile) -> Pictures:
+    if not isinstance(profile.target, ImageTarget):
+        rig, rest = profile.rig, np.full(profile.target.shape, np.nan)
         return Pictures({"rig": rig.export()}, lambda frame: rig.pose(frame).tobytes(), rest)
-    compositor = Compositor(portrait.head, portrait.target.crop)
-    rest = portrait.target.crop.of(portrait.head)
+    compositor = Compositor(profile.head, profile.target.crop)
+    rest = profile.target.crop.of(profile.head)
     width = compositor.picture(rest).shape[1]
     # The strip under the picture is left off: the page has its own, sharper caption.
-    height = width * portrait.head.shape[0] // portrait.head.shape[1]
+    height = width * profile.head.shape[0] // profile.head.shape[1]
     return Pictures(
         {"size": [width, height]}, lambda frame: compositor.picture(frame)[:height].tobytes(), rest
     )

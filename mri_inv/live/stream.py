@@ -8,20 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mri_inv.core.errors import InputError, RunError
-from mri_inv.core.example import Features
 from mri_inv.core.recording import Sound
-from mri_inv.core.time import sample_times, seconds_to_frames
+from mri_inv.core.time import seconds_to_frames
 from mri_inv.corpus.limits import SAMPLE_RATES
 from mri_inv.features.conditioning import (
-    BLOCK_SECONDS,
-    FILTER_REACH,
-    SPEECH_RMS,
     band_limit,
     block_powers,
     speech_level,
 )
-from mri_inv.models.training import within
-from mri_inv.models.trajectories import FixedLagSmoother, Trajectories
+from mri_inv.models.estimator import Smoothed, Smoother
+from mri_inv.models.trajectories import Trajectories
 from mri_inv.run.run import Run
 
 _LONGEST_LOOK_AHEAD = 0.2
@@ -44,13 +40,13 @@ def without_smoothing(run: Run) -> Run:
     return replace(run, model=replace(run.model, estimator=replace(estimator, smooth=False)))
 
 
-def _split_smoothing(run: Run) -> tuple[Run, FixedLagSmoother | None]:
+def _split_smoothing(run: Run) -> tuple[Run, Smoother | None]:
     """`run` up to its smoothing, which needs seconds of the future, and what stands in for that."""
     estimator = run.model.estimator
-    if not (isinstance(estimator, Trajectories) and estimator.smooth):
+    if not isinstance(estimator, Smoothed):
         return run, None
-    smoother = estimator.stream_smoother(within(run.arrays, "model"), float(run.target.fps))
-    return replace(run, model=replace(run.model, estimator=estimator.mapping)), smoother
+    smoother = estimator.stream_smoother(run.state, float(run.target.fps))
+    return replace(run, model=replace(run.model, estimator=estimator.before_smoothing())), smoother
 
 
 class Stream:
@@ -66,7 +62,11 @@ class Stream:
         self._mapping, self._smoother = _split_smoothing(run)
         self._lag = self._smoother.lag if self._smoother else 0
         front_end, estimator = run.model.front_end, self._mapping.model.estimator
-        stages = (FILTER_REACH + _ROUNDING,) * 2, front_end.reach, estimator.reach
+        stages = (
+            (run.manifest.conditioning.filter_reach + _ROUNDING,) * 2,
+            front_end.reach,
+            estimator.reach,
+        )
         reaches = np.array([reach or (math.inf, math.inf) for reach in stages])
         if (ahead := reaches[:, 1].sum()) > _LONGEST_LOOK_AHEAD:
             raise RunError(
@@ -78,19 +78,19 @@ class Stream:
         self.sample_rate, self.level = sample_rate, level
         self.look_ahead = float(ahead + self._lag / run.target.fps)
         """The most seconds of sound after its own time that a frame waits for."""
-        # Each row of features is made once. Sound is kept for a row, and rows for a frame.
         self._sound_past, self._sound_ahead = reaches[:2].sum(0)
         self._rows_past, self._rows_ahead = reaches[2]
         self._row_rate = front_end.frame_rate or float(run.target.fps)
-        self._rows: Features | None = None
         # The buffer starts where input samples, the model's samples and feature rows coincide.
         shared_rate = math.gcd(sample_rate, front_end.sample_rate, front_end.frame_rate or 0)
         self._step = sample_rate // shared_rate
         self._buffer = np.zeros(0, np.float32)
-        self._dropped = self._analysed = self._mapped = self._emitted = 0
+        self._dropped = self._mapped = self._emitted = 0
         self._unmeasured = self._buffer
-        self._powers: deque[float] = deque(maxlen=round(_LEVEL_SECONDS / BLOCK_SECONDS))
-        self._estimate = speech_level(np.zeros(0))
+        self._levelling = run.manifest.conditioning.levelling
+        blocks = round(_LEVEL_SECONDS / self._levelling.block_seconds)
+        self._powers: deque[float] = deque(maxlen=blocks)
+        self._estimate = speech_level(np.zeros(0), self._levelling)
 
     @property
     def seconds(self) -> float:
@@ -113,11 +113,11 @@ class Stream:
             self._measure(samples)
         times = self._heard(self._mapped)
         ready = times[self._due(times) <= self.seconds]
-        return self._emit(self._predict(ready, self.seconds - self._sound_ahead))
+        return self._emit(self._predict(ready))
 
     def finish(self) -> Frames:
         """The last frames, once the sound has ended."""
-        frames = self._predict(self._heard(self._mapped), math.inf)
+        frames = self._predict(self._heard(self._mapped))
         if self._smoother:
             frames = np.concatenate([frames, self._smoother.finish()])
         return self._emit(frames)
@@ -139,53 +139,35 @@ class Stream:
         if not self._powers and not len(self._unmeasured):
             samples = np.trim_zeros(samples, "f")
         pending = np.concatenate([self._unmeasured, samples])
-        powers = block_powers(Sound(pending, self.sample_rate))
-        self._unmeasured = pending[len(powers) * round(BLOCK_SECONDS * self.sample_rate) :]
+        powers = block_powers(Sound(pending, self.sample_rate), self._levelling)
+        block = round(self._levelling.block_seconds * self.sample_rate)
+        self._unmeasured = pending[len(powers) * block :]
         if len(powers):
             self._powers.extend(powers.tolist())
-            self._estimate = speech_level(np.array(self._powers))
+            self._estimate = speech_level(np.array(self._powers), self._levelling)
 
     def _emit(self, frames: np.ndarray) -> Frames:
         times = self.run.target.times(len(frames), first=self._emitted)
         self._emitted += len(frames)
         return Frames(times, frames.reshape(-1, *self.run.target.shape))
 
-    def _predict(self, times: np.ndarray, last_row: float) -> np.ndarray:
-        """The `(T, D)` frames that `times` complete, from features up to the time `last_row`."""
+    def _predict(self, times: np.ndarray) -> np.ndarray:
+        """The `(T, D)` frames that `times` complete, from the sound that those reach back to."""
+        target = self.run.target
         if not len(times):
-            return np.zeros((0, math.prod(self.run.target.shape)), np.float32)
-        self._analyse(last_row + _ROUNDING / 2)
-        assert self._rows is not None
-        self._rows = self._rows.between(times[0] - self._rows_past - 2 / self._row_rate, math.inf)
-        mapped = self._mapping.frames(self._rows, times)
-        self._mapped += len(times)
-        return self._smoother.push(mapped) if self._smoother else mapped
-
-    def _analyse(self, last_row: float) -> None:
-        """Add the rows of features up to the time `last_row`."""
-        front_end, first = self.run.model.front_end, self._analysed
-        if first / self._row_rate > last_row:
-            return
-        start = int((first / self._row_rate - self._sound_past) * self.sample_rate)
-        start = max(start, 0) // self._step * self._step
+            return np.zeros((0, math.prod(target.shape)), np.float32)
+        earliest = times[0] - self._rows_past
+        start = int((earliest - self._sound_past) * self.sample_rate)
+        start = max(start // self._step * self._step, self._dropped)
         self._buffer, self._dropped = self._buffer[start - self._dropped :], start
         sound = band_limit(Sound(self._buffer, self.sample_rate), self.run.manifest.conditioning)
-        sound.samples[:] *= SPEECH_RMS / (self.level or self._estimate)
+        sound.samples[:] *= self._levelling.speech_rms / (self.level or self._estimate)
 
+        around = self._heard(max(math.floor(earliest * target.fps), 0))
+        around = around[
+            np.abs(around - around.clip(earliest, times[-1] + self._rows_ahead)) < _ROUNDING
+        ]
         offset = start / self.sample_rate
-        if front_end.frame_rate:
-            grid = front_end.features(sound, np.zeros(0)).values
-            values = grid[first - seconds_to_frames(offset, front_end.frame_rate) :]
-            times = sample_times(len(values), front_end.frame_rate, first=first)
-            rows = Features(values, times).between(0, last_row)
-        else:
-            times = self._heard(first)
-            times = times[times < last_row]
-            rows = Features(front_end.features(sound, times - offset).values, times)
-        self._analysed += len(rows.times)
-        if self._rows is not None:
-            rows = Features(
-                np.concatenate([self._rows.values, rows.values]),
-                np.concatenate([self._rows.times, rows.times]),
-            )
-        self._rows = rows
+        mapped = self._mapping.predictor.from_sound(sound, times - offset, around - offset)
+        self._mapped += len(times)
+        return self._smoother.push(mapped) if self._smoother else mapped

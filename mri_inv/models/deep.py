@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count, takewhile
 
 import numpy as np
 import torch
 
 from mri_inv.core.errors import require_positive
 from mri_inv.core.example import Example, Features, stack_features, stack_targets
+from mri_inv.core.figure import ModelFigure, mosaic
 from mri_inv.core.ridge import ridge_path
 from mri_inv.core.target import Target
 from mri_inv.features.hardware import product_dtype
@@ -15,10 +17,13 @@ from mri_inv.models.estimator import FrameWise, Predict
 from mri_inv.models.network import Layer, Tuning, fine_tune, forward
 from mri_inv.models.rbm import RbmSchedule, train_rbm
 from mri_inv.models.scaling import Scaling
-from mri_inv.models.training import Job, State, to_state, within
+from mri_inv.models.training import Job, State, select_prefix, to_state
 
 _COIL_DEVIATIONS = 4
 _BLOCK = 4096
+_UNITS, _UNITS_IN_A_ROW = 36, 12
+
+Data = tuple[torch.Tensor, torch.Tensor]
 
 
 @dataclass(frozen=True)
@@ -57,10 +62,6 @@ class DeepRegression(FrameWise):
         inputs, each_output = Scaling.z_score(x), Scaling.z_score(y)
         outputs = _output_scaling(each_output, job.target)
         train_data = _scaled(x, inputs, job), _scaled(y, outputs, job)
-        valid_data = (
-            _scaled(stack_features(valid), inputs, job),
-            _scaled(stack_targets(valid), outputs, job),
-        )
         del x, y
         deviations = torch.from_numpy(each_output.deviation / outputs.deviation).to(job.device)
 
@@ -76,25 +77,50 @@ class DeepRegression(FrameWise):
             above = [_ridge(hidden, train_data[1], self.penalty)]
         del hidden
 
-        layers = fine_tune(below + above, train_data, valid_data, self.tuning, job, source=self)
-        for index, layer in enumerate(layers):
-            state |= to_state(layer._asdict(), f"layer{index}")
-        return state
+        return state | self._tuned(below + above, train_data, _data(valid, state, job), job)
+
+    def adapt(
+        self, start: State, train: Sequence[Example], valid: Sequence[Example], job: Job
+    ) -> State:
+        """Fine-tune the start's layers, whatever their sizes, on its own scales."""
+        learnt, held = _data(train, start, job), _data(valid, start, job)
+        return start | self._tuned(_layers(start, job.device), learnt, held, job)
+
+    def figures(self, state: State, target: Target) -> list[ModelFigure]:
+        """Li et al.'s Fig. 5, where frames are pictures."""
+        if "top_rbm" not in state or len(target.shape) != 2:
+            return []
+        units = state["top_rbm"][np.argsort(-np.linalg.norm(state["top_rbm"], axis=1))[:_UNITS]]
+        units = units / np.maximum(np.abs(units).max(1, keepdims=True), 1e-30)
+        image = mosaic(units.reshape(-1, *target.shape), _UNITS_IN_A_ROW)
+        return [
+            ModelFigure(
+                "weights",
+                "Weights of the top RBM",
+                "The strongest units, each on its own scale; mid grey is zero.",
+                lambda axes: axes.imshow(image, vmin=-1, vmax=1).axes.set_axis_off(),
+                aspect=image.shape[0] / image.shape[1],
+                private=False,
+            )
+        ]
 
     def predictor(self, state: State, device: str) -> Predict:
         inputs, outputs = Scaling.from_state(state, "input"), Scaling.from_state(state, "output")
-        saved = (within(state, f"layer{index}") for index in range(self.depth + 2))
-        layers = [
-            Layer(*(torch.tensor(arrays[name], device=device) for name in Layer._fields))
-            for arrays in saved
-            if arrays
-        ]
+        layers = _layers(state, device)
 
         def predict(features: Features, times: np.ndarray) -> np.ndarray:
             x = torch.from_numpy(inputs.apply(features.values)).to(device)
             return outputs.undo(forward(layers, x).numpy(force=True))
 
         return predict
+
+    def _tuned(self, layers: list[Layer], train: Data, valid: Data, job: Job) -> State:
+        state: State = {}
+        for index, layer in enumerate(
+            fine_tune(layers, train, valid, self.tuning, job, source=self)
+        ):
+            state |= to_state(layer._asdict(), f"layer{index}")
+        return state
 
     def _bottom(self, x: torch.Tensor, job: Job) -> list[Layer]:
         """The hidden layers on the acoustic side, each an RBM on the one below (section 2.1)."""
@@ -124,9 +150,21 @@ class DeepRegression(FrameWise):
         return encoder, Layer(rbm.weight.T * deviations, rbm.visible_bias * deviations)
 
 
+def _layers(state: State, device: str) -> list[Layer]:
+    saved = takewhile(bool, (select_prefix(state, f"layer{index}") for index in count()))
+    return [Layer(**{k: torch.tensor(v, device=device) for k, v in each.items()}) for each in saved]
+
+
+def _data(examples: Sequence[Example], state: State, job: Job) -> Data:
+    """Inputs and targets on the scales in `state`."""
+    inputs, outputs = Scaling.from_state(state, "input"), Scaling.from_state(state, "output")
+    x = _scaled(stack_features(examples), inputs, job)
+    return x, _scaled(stack_targets(examples), outputs, job)
+
+
 def _output_scaling(each: Scaling, target: Target) -> Scaling:
     """Pixels share one scale, so that the loss is the error in grey levels. Coils do not."""
-    if target.kind == "ema":
+    if not target.shared_scale:
         return Scaling(each.mean, _COIL_DEVIATIONS * each.deviation)
     return Scaling(each.mean, np.full_like(each.deviation, np.square(each.deviation).mean() ** 0.5))
 

@@ -1,12 +1,16 @@
-"""What an estimator has to provide, and how it pairs with a front end to make a model."""
+"""What an estimator has to provide, what it may, and how it makes a model with a front end."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
+from torch import nn
 
+from mri_inv.core.errors import SettingsError
 from mri_inv.core.example import Example, Features
+from mri_inv.core.figure import ModelFigure
+from mri_inv.core.target import Target
 from mri_inv.features.front_end import FrontEnd
 from mri_inv.models.training import Job, State
 
@@ -24,10 +28,60 @@ class Estimator(Protocol):
         """Seconds of features before and after its time that a frame reads; None if unbounded."""
 
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
-        """Learn from `train`, making any choice (an epoch, a penalty, a size) on `valid`."""
+        """Learn from `train`, making any choice (an epoch, a penalty, a size) on `valid`.
+
+        An example is read from disk each time that it is taken from either.
+        """
 
     def predictor(self, state: State, device: str) -> Predict:
         """Make a fitted state ready to predict."""
+
+
+@runtime_checkable
+class Adaptable(Protocol):
+    """An estimator that can go on from what it learnt in another run."""
+
+    def adapt(
+        self, start: State, train: Sequence[Example], valid: Sequence[Example], job: Job
+    ) -> State:
+        """As `fit`, but starting from a state that `fit` or `adapt` returned."""
+
+
+@runtime_checkable
+class Illustrated(Protocol):
+    """An estimator that adds figures to the report."""
+
+    def figures(self, state: State, target: Target) -> Sequence[ModelFigure]: ...
+
+
+@runtime_checkable
+class TorchEstimator(Protocol):
+    """An estimator whose prediction is one torch module."""
+
+    def module(self, state: State) -> nn.Module:
+        """From `(N, ...)` rows of features and `(T,)` fractional row numbers to `(T, D)` frames."""
+
+
+class Smoother(Protocol):
+    """Smooths frames as they come, `lag` frames late."""
+
+    lag: int
+
+    def push(self, rows: np.ndarray) -> np.ndarray:
+        """The frames that these further rows complete."""
+
+    def finish(self) -> np.ndarray:
+        """The frames that were still waiting."""
+
+
+@runtime_checkable
+class Smoothed(Protocol):
+    """An estimator whose last step smooths over seconds, and learns nothing from them."""
+
+    def before_smoothing(self) -> Estimator: ...
+
+    def stream_smoother(self, state: State, fps: float) -> Smoother | None:
+        """What stands in for that step in a stream, if there is anything to smooth."""
 
 
 class FrameWise:
@@ -45,3 +99,25 @@ class Model:
     name: str
     front_end: FrontEnd
     estimator: Estimator
+
+    @property
+    def context(self) -> float:
+        """The most seconds on one side of a frame that it learns from, as far as its parts say."""
+        estimator = self.estimator
+        learner = estimator.before_smoothing() if isinstance(estimator, Smoothed) else estimator
+        return max(learner.reach or [0]) + max(self.front_end.reach or [0])
+
+
+def learn(
+    estimator: Estimator,
+    start: State | None,
+    train: Sequence[Example],
+    valid: Sequence[Example],
+    job: Job,
+) -> State:
+    """Fit `estimator` afresh, or from `start`."""
+    if start is None:
+        return estimator.fit(train, valid, job)
+    if not isinstance(estimator, Adaptable):
+        raise SettingsError(f"{type(estimator).__name__} always learns afresh; give it no start")
+    return estimator.adapt(start, train, valid, job)

@@ -11,7 +11,7 @@ from mri_inv.core.example import Example, Features, stack_features, stack_target
 from mri_inv.models.estimator import FrameWise, Predict
 from mri_inv.models.mixture import Mapping, Mixture, fit_mixture
 from mri_inv.models.scaling import Scaling, Whitening
-from mri_inv.models.training import Job, State, to_state, within
+from mri_inv.models.training import Job, State, select_prefix, to_state
 
 _FRAMES_PER_COMPONENT = 200
 _FEW_FRAMES = 3000
@@ -91,7 +91,7 @@ class _Mapper:
         self._scaling = Scaling.from_state(state, "input")
         self._inputs = Whitening.from_state(state, "input_pca")
         self._outputs = Whitening.from_state(state, "output_pca")
-        arrays = within(state, "mixture")
+        arrays = select_prefix(state, "mixture")
         mixture = Mixture(**{name: torch.tensor(arrays[name], device=device) for name in arrays})
         self._mapping = Mapping(mixture, len(self._inputs.axes))
 

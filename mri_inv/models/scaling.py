@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mri_inv.models.training import State, under, within
+from mri_inv.models.training import State, add_prefix, select_prefix
 
 _BLOCK = 4096
 _SMALLEST_SHARE = 0.02
@@ -29,10 +29,10 @@ class Scaling:
 
     @classmethod
     def from_state(cls, state: State, group: str) -> Self:
-        return cls(**within(state, group))
+        return cls(**select_prefix(state, group))
 
     def state(self, group: str) -> State:
-        return under(vars(self), group)
+        return add_prefix(vars(self), group)
 
     def apply(self, x: np.ndarray) -> np.ndarray:
         scaled = x - self.mean

@@ -1,6 +1,5 @@
 """The one training loop. Training is a list of named stages, each seeded and resumable."""
 
-import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -11,6 +10,7 @@ from typing import Protocol
 import numpy as np
 import torch
 
+from mri_inv.core.digest import digest
 from mri_inv.core.errors import TrainingError
 from mri_inv.core.progress import track
 from mri_inv.core.target import Target
@@ -65,13 +65,27 @@ class Job:
     curves: Curves = field(default_factory=dict)
     choices: dict[str, float | str] = field(default_factory=dict)
     """What the estimator chose on validation data, for the run's report."""
+    may_refit: bool = True
+    """False where the validation data must stay unlearnt, to choose or to compare models by."""
+    refits: list[float | None] = field(default_factory=list)
+    """What `refit` was told, each time that it agreed."""
+
+    def refit(self, explained: float | None = None) -> bool:
+        """Ask to learn from the validation data too, once it has made the choices.
+
+        The run then has no validation score, so give the share of that data's variance which the
+        model has `explained` until now, if it is known.
+        """
+        if self.may_refit:
+            self.refits.append(explained)
+        return self.may_refit
 
     @contextmanager
     def seeded(self, *names: object) -> Iterator[None]:
         """Seed torch from the job's seed and `names`, leaving the caller's generator alone."""
         device = torch.device(self.device)
         with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            torch.manual_seed(int(_digest(self.seed, *names)[:15], 16))
+            torch.manual_seed(int(digest(self.seed, *names)[:15], 16))
             yield
 
     def run(self, stage: Stage) -> None:
@@ -79,7 +93,7 @@ class Job:
 
         Each epoch has its own seed, so a resumed stage ends exactly as an unbroken one.
         """
-        key = _digest(self.seed, stage.name, stage.recipe)
+        key = digest(self.seed, stage.name, stage.recipe)
         with self.checkpoints.hold(key) if self.checkpoints else nullcontext():
             self._train(key, stage)
 
@@ -113,7 +127,7 @@ class Job:
     ) -> tuple[dict[str, list[float]], dict[str, torch.Tensor]]:
         saved = (self.checkpoints and self.checkpoints.load(key)) or {}
         now, best, curves = (
-            {name: torch.tensor(array) for name, array in within(saved, group).items()}
+            {name: torch.tensor(array) for name, array in select_prefix(saved, group).items()}
             for group in ("now", "best", "curves")
         )
         _copy_into(stage.tensors, now)
@@ -123,28 +137,28 @@ class Job:
         self, key: str, stage: Stage, curves: dict[str, list[float]], best: dict[str, torch.Tensor]
     ) -> None:
         if self.checkpoints:
-            measures = under({name: np.array(values) for name, values in curves.items()}, "curves")
+            measures = add_prefix(
+                {name: np.array(values) for name, values in curves.items()}, "curves"
+            )
             state = to_state(stage.tensors, "now") | to_state(best, "best") | measures
             self.checkpoints.save(key, state)
 
 
-def to_state(tensors: Mapping[str, torch.Tensor], group: str) -> State:
-    """Tensors as arrays named `group.name`. NumPy has no bfloat16, so that becomes float32."""
+def to_state(tensors: Mapping[str, torch.Tensor], prefix: str) -> State:
+    """Tensors as arrays named `prefix.name`. NumPy has no bfloat16, so that becomes float32."""
     wide = {name: t.float() if t.dtype == torch.bfloat16 else t for name, t in tensors.items()}
-    return under({name: tensor.numpy(force=True) for name, tensor in wide.items()}, group)
+    return add_prefix({name: tensor.numpy(force=True) for name, tensor in wide.items()}, prefix)
 
 
-def under(state: State, group: str) -> State:
-    """The arrays, renamed `group.name`."""
-    return {f"{group}.{name}": array for name, array in state.items()}
+def add_prefix(state: State, prefix: str) -> State:
+    """The arrays, renamed `prefix.name`."""
+    return {f"{prefix}.{name}": array for name, array in state.items()}
 
 
-def within(state: State, group: str) -> State:
-    """The arrays named `group.name`, by `name`."""
-    prefix = f"{group}."
-    return {
-        key.removeprefix(prefix): array for key, array in state.items() if key.startswith(prefix)
-    }
+def select_prefix(state: State, prefix: str) -> State:
+    """The arrays named `prefix.name`, by `name`."""
+    start = f"{prefix}."
+    return {key.removeprefix(start): array for key, array in state.items() if key.startswith(start)}
 
 
 def _should_stop(stage: Stage, curves: dict[str, list[float]]) -> bool:
@@ -158,7 +172,3 @@ def _should_stop(stage: Stage, curves: dict[str, list[float]]) -> bool:
 def _copy_into(tensors: Mapping[str, torch.Tensor], values: Mapping[str, torch.Tensor]) -> None:
     for name, value in values.items():
         tensors[name].copy_(value)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

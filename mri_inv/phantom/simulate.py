@@ -17,7 +17,7 @@ from mri_inv.core.progress import track
 from mri_inv.core.recording import Movie, Sound
 from mri_inv.corpus.protection import SIMULATION, protecting
 from mri_inv.phantom.babble import Segment, sentence_text
-from mri_inv.phantom.take import SENTENCES_PER_FILE, Take, Truth, simulate_take
+from mri_inv.phantom.take import SENTENCES_PER_FILE, SimulatedTake, Truth, simulate_take
 
 _SENSORS = ("UL", "LL", "JAW", "TT", "TB", "TD")
 _NOTICE = """\
@@ -82,7 +82,7 @@ def _write_wav(path: Path, sound: Sound) -> None:
         partial.write_bytes(content.getvalue())
 
 
-def _write_mat(path: Path, take: Take) -> None:
+def _write_mat(path: Path, take: SimulatedTake) -> None:
     """A sensor's columns are x, y and the distance from the midline."""
     sensors = take.tracks.positions.reshape(-1, len(_SENSORS), 2).swapaxes(0, 1)
     signals = {"AUDIO": (float(take.ema_sound.sample_rate), take.ema_sound.samples)}

@@ -39,7 +39,7 @@ class Truth:
 
 
 @dataclass(frozen=True)
-class Take:
+class SimulatedTake:
     """One reading of a few sentences, as the scanner and the articulograph would record it."""
 
     movie: Movie
@@ -61,7 +61,9 @@ class Take:
         )
 
 
-def simulate_take(index: int = 0, *, sentences: int = SENTENCES_PER_FILE, seed: int = 0) -> Take:
+def simulate_take(
+    index: int = 0, *, sentences: int = SENTENCES_PER_FILE, seed: int = 0
+) -> SimulatedTake:
     """File `index` (from 0) of the corpus that `simulate` writes; a sentence lasts about 5 s."""
     text_rng, motion_rng, sound_rng, scan_rng, coil_rng = np.random.default_rng(
         [seed, index]
@@ -80,7 +82,7 @@ def simulate_take(index: int = 0, *, sentences: int = SENTENCES_PER_FILE, seed: 
     pose = random_pose(scan_rng)
     images = scan(tract.at(RATE * sample_times(2 * frames + 1, 2 * FPS)), pose, scan_rng)
     placed = to_xy(pose.place(np.array(list(LANDMARKS.values())))).tolist()
-    return Take(
+    return SimulatedTake(
         movie=Movie(images, FPS, PIXEL_MM),
         sound=Sound(speech + scanner_noise(samples, sound_rng), SAMPLE_RATE),
         tracks=_tracks(tract, seconds, coil_rng),

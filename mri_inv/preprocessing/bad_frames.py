@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from mri_inv.core.recording import Movie
 from mri_inv.preprocessing.brightness import unsettled_frames
-from mri_inv.preprocessing.take import runs_of
+from mri_inv.preprocessing.info import runs_of
 
 _BLANK_SHARE = 0.25
 _FLASH = 4.0

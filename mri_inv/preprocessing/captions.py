@@ -10,7 +10,7 @@ from scipy import ndimage
 from mri_inv.core.target import Crop
 from mri_inv.core.time import seconds_to_frames
 from mri_inv.preprocessing.bad_frames import frame_steps
-from mri_inv.preprocessing.take import Caption, in_runs, runs_of
+from mri_inv.preprocessing.info import Caption, in_runs, runs_of
 from mri_inv.preprocessing.writing import (
     added_writing,
     find_writing,

@@ -12,8 +12,8 @@ from mri_inv.core.recording import Problem, Recording, Tracks
 from mri_inv.core.target import CoilTarget
 from mri_inv.core.time import sample_times, seconds_to_frames
 from mri_inv.preprocessing.cache import Arrays
+from mri_inv.preprocessing.checking import CheckedRecording
 from mri_inv.preprocessing.coil_faults import checked_tracks
-from mri_inv.preprocessing.scan import Scan
 
 LONGEST_FILLED_GAP = 0.05
 """Seconds. An articulator can complete a whole gesture in a longer one, so that is masked."""
@@ -28,40 +28,42 @@ _LEAST_MOVEMENT_MM = 0.65
 _MOST_MOVEMENT_MM = 20.0
 
 
-def coil_target(scans: Sequence[Scan]) -> tuple[CoilTarget, list[Problem]]:
+def coil_target(recordings: Sequence[CheckedRecording]) -> tuple[CoilTarget, list[Problem]]:
     """The coils that nearly all recordings have, in their order and at their middle rate."""
-    counts = Counter(channel for scan in scans for channel in _seen(scan))
-    fullest_first = sorted(scans, key=lambda scan: -len(scan.channels))
-    names = dict.fromkeys(name for scan in fullest_first for name in scan.channels)
-    channels = [name for name in names if counts[name] >= _LEAST_PRESENCE * len(scans)]
+    counts = Counter(channel for checked in recordings for channel in _seen(checked))
+    fullest_first = sorted(recordings, key=lambda checked: -len(checked.channels))
+    names = dict.fromkeys(name for checked in fullest_first for name in checked.channels)
+    channels = [name for name in names if counts[name] >= _LEAST_PRESENCE * len(recordings)]
     if not channels:
         raise InputError(
-            f"{scans[0].take.name}: no coil is in most recordings; exclude the odd ones"
+            f"{recordings[0].info.name}: no coil is in most recordings; exclude the odd ones"
         )
     problems = [
-        Problem(name, f"left out: it is in only {counts[name]} of {len(scans)} recordings")
+        Problem(name, f"left out: it is in only {counts[name]} of {len(recordings)} recordings")
         for name in names
         if counts[name] and name not in channels
     ]
-    fps = sorted(scan.take.fps for scan in scans)[len(scans) // 2]
-    return CoilTarget(tuple(channels), fps), problems + _scale_problems(scans, channels)
+    fps = sorted(checked.info.fps for checked in recordings)[len(recordings) // 2]
+    return CoilTarget(tuple(channels), fps), problems + _scale_problems(recordings, channels)
 
 
-def complete(scans: Sequence[Scan], target: CoilTarget) -> tuple[list[Scan], list[Problem]]:
-    """The scans that have every channel of `target` in its place, and what is odd about any."""
+def complete(
+    recordings: Sequence[CheckedRecording], target: CoilTarget
+) -> tuple[list[CheckedRecording], list[Problem]]:
+    """The recordings with every channel of `target` in its place, and what is odd about any."""
     kept, problems = [], []
-    for scan in scans:
-        name, fps = scan.take.name, scan.take.fps
-        if missing := [channel for channel in target.channels if channel not in _seen(scan)]:
+    for checked in recordings:
+        name, fps = checked.info.name, checked.info.fps
+        if missing := [channel for channel in target.channels if channel not in _seen(checked)]:
             problems.append(Problem(name, f"no track for {', '.join(missing)}", "skipped"))
             continue
         if abs(fps / target.fps - 1) > _ODD_RATE:
             message = f"resampled from {float(fps):g} Hz to the speaker's {float(target.fps):g} Hz"
             problems.append(Problem(name, message, "repaired"))
-        kept.append(scan)
+        kept.append(checked)
     odd = _unlike_the_rest(kept, target)
     skipped = {problem.recording for problem in odd if problem.outcome == "skipped"}
-    return [scan for scan in kept if scan.take.name not in skipped], problems + odd
+    return [checked for checked in kept if checked.info.name not in skipped], problems + odd
 
 
 def read_coils(recording: Recording, target: CoilTarget) -> Arrays:
@@ -107,25 +109,32 @@ def dropouts(name: str, arrays: Arrays, target: CoilTarget) -> list[Problem]:
     return problems
 
 
-def _seen(scan: Scan) -> dict[str, int]:
+def _seen(checked: CheckedRecording) -> dict[str, int]:
     """The column of each channel that holds any position."""
-    return {name: i for i, name in enumerate(scan.channels) if np.isfinite(scan.mean[i])}
+    return {name: i for i, name in enumerate(checked.channels) if np.isfinite(checked.mean[i])}
 
 
-def _table(scans: Sequence[Scan], channels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def _table(
+    recordings: Sequence[CheckedRecording], channels: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray]:
     """The `(scans, channels)` means and deviations, with NaN where a channel is absent."""
-    table = np.full((2, len(scans), len(channels)), np.nan)
-    for row, scan in enumerate(scans):
-        for name, column in _seen(scan).items():
+    table = np.full((2, len(recordings), len(channels)), np.nan)
+    for row, checked in enumerate(recordings):
+        for name, column in _seen(checked).items():
             if name in channels:
-                table[:, row, channels.index(name)] = scan.mean[column], scan.deviation[column]
+                table[:, row, channels.index(name)] = (
+                    checked.mean[column],
+                    checked.deviation[column],
+                )
     return table[0], table[1]
 
 
-def _scale_problems(scans: Sequence[Scan], channels: Sequence[str]) -> list[Problem]:
+def _scale_problems(
+    recordings: Sequence[CheckedRecording], channels: Sequence[str]
+) -> list[Problem]:
     """Where the coils' places could not give the unit, their movement can still belie mm."""
-    means, deviations = _table(scans, channels)
-    moves, name = np.nanmedian(deviations, 0), scans[0].take.name
+    means, deviations = _table(recordings, channels)
+    moves, name = np.nanmedian(deviations, 0), recordings[0].info.name
     is_lively = any(channel.startswith(("T", "LL")) for channel in channels)
     least = _LEAST_MOVEMENT_MM if is_lively else _LEAST_MOVEMENT_MM / 3
     if not least < moves.max() < _MOST_MOVEMENT_MM:
@@ -139,21 +148,21 @@ def _scale_problems(scans: Sequence[Scan], channels: Sequence[str]) -> list[Prob
     return []
 
 
-def _unlike_the_rest(scans: Sequence[Scan], target: CoilTarget) -> list[Problem]:
+def _unlike_the_rest(recordings: Sequence[CheckedRecording], target: CoilTarget) -> list[Problem]:
     """Coils that lie elsewhere in a file than in the others, or that hardly move there."""
-    if len(scans) < 2:
+    if len(recordings) < 2:
         return []
-    means, deviations = _table(scans, target.channels)
+    means, deviations = _table(recordings, target.channels)
     usual, moves = np.median(means, 0), np.median(deviations, 0)
     limits = np.maximum(_JUMP_DEVIATIONS * moves, _LEAST_JUMP_MM)
     jumps, shares = means - usual, deviations / moves
     # A file in another unit jumps, and moves a tenth as far.
     astray = (np.abs(jumps) > _FARTHEST_JUMP_MM).any(1)
     astray |= (np.abs(jumps) > limits).any(1) & (shares < _STILL).all(1)
-    astray &= 3 * astray.sum() <= len(scans)  # only a clear majority can say what is usual
+    astray &= 3 * astray.sum() <= len(recordings)  # only a clear majority can say what is usual
     problems = []
-    for row, scan in enumerate(scans):
-        name, far = scan.take.name, np.flatnonzero(np.abs(jumps[row]) > limits)
+    for row, checked in enumerate(recordings):
+        name, far = checked.info.name, np.flatnonzero(np.abs(jumps[row]) > limits)
         listed = ", ".join(f"{target.channels[i]} {jumps[row, i]:+.1f} mm" for i in far)
         jumped = f"coils jump from their usual place: {listed}"
         if swapped := _swapped(means[row], usual, target.channels):

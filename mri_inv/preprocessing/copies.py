@@ -8,35 +8,39 @@ from functools import partial
 from mri_inv.core.recording import Problem
 from mri_inv.corpus.splits import GUARD_SECONDS, Split, without
 from mri_inv.preprocessing.cache import Arrays
+from mri_inv.preprocessing.checking import CheckedRecording
 from mri_inv.preprocessing.fingerprints import Fingerprint, find_overlaps, fingerprint
-from mri_inv.preprocessing.scan import Scan
-from mri_inv.preprocessing.survey import Survey, sound_of
+from mri_inv.preprocessing.repair import RepairedSpeaker, sound_of
 
 Repeats = dict[str, list[tuple[str, float, float]]]
 """For each recording that repeats others: their names, and from when to when in its sound."""
 
 
-def fingerprints_of(found: Survey, scans: Sequence[Scan]) -> list[Fingerprint]:
-    def compute(scan: Scan) -> Arrays:
-        placed = found.placed(scan)
+def fingerprints_of(
+    found: RepairedSpeaker, recordings: Sequence[CheckedRecording]
+) -> list[Fingerprint]:
+    def compute(checked: CheckedRecording) -> Arrays:
+        placed = found.placed(checked)
         frames = placed.values.reshape(-1, *found.target.shape)
-        return fingerprint(frames, placed.times, sound_of(scan.recording))._asdict()
+        return fingerprint(frames, placed.times, sound_of(checked.recording))._asdict()
 
     return [
-        Fingerprint(**found.cache.get(("print", scan.take), partial(compute, scan)))
-        for scan in scans
+        Fingerprint(**found.cache.get(("print", checked.info), partial(compute, checked)))
+        for checked in recordings
     ]
 
 
-def repeats(found: Survey, split: Split) -> Repeats:
+def repeats(found: RepairedSpeaker, split: Split) -> Repeats:
     """Among the recordings in `split`. The original is the longer, or has the shorter name."""
     listed = {stretch.recording for stretch in split.stretches}
-    scans = [scan for scan in found.heard if scan.take.name in listed]
-    ranked = sorted(scans, key=lambda s: (-round(s.take.seconds), len(s.take.name), s.take.name))
-    takes, repeated = [scan.take for scan in ranked], defaultdict(list)
+    recordings = [checked for checked in found.with_sound if checked.info.name in listed]
+    ranked = sorted(
+        recordings, key=lambda s: (-round(s.info.seconds), len(s.info.name), s.info.name)
+    )
+    infos, repeated = [checked.info for checked in ranked], defaultdict(list)
     for earlier, later, offset in find_overlaps(fingerprints_of(found, ranked)) if ranked else ():
-        end = offset + (takes[earlier].audio_seconds or 0)
-        repeated[takes[later].name].append((takes[earlier].name, offset, end))
+        end = offset + (infos[earlier].audio_seconds or 0)
+        repeated[infos[later].name].append((infos[earlier].name, offset, end))
     return repeated
 
 

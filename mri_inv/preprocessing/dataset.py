@@ -1,24 +1,27 @@
-"""A surveyed and split speaker, turned into examples for any front end."""
+"""A repaired and split speaker, turned into examples for any front end."""
 
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
+from mri_inv.core.digest import digest
 from mri_inv.core.example import Example, Features
+from mri_inv.core.lazy import Lazy, mapped
 from mri_inv.core.progress import track
 from mri_inv.core.recording import Label, Part
 from mri_inv.corpus.splits import Split, Stretch, unbroken
 from mri_inv.features.augment import altered_features
 from mri_inv.features.conditioning import Conditioning, condition
-from mri_inv.features.front_end import FrontEnd
+from mri_inv.features.front_end import FrontEnd, Pinnable
+from mri_inv.features.hardware import front_end_device, product_dtype
 from mri_inv.features.voice import speech_levels
-from mri_inv.preprocessing.cache import Arrays, digest
-from mri_inv.preprocessing.scan import Scan
+from mri_inv.preprocessing.cache import Arrays
+from mri_inv.preprocessing.checking import CheckedRecording
+from mri_inv.preprocessing.repair import RepairedSpeaker, sound_of
 from mri_inv.preprocessing.settings import DataSettings
-from mri_inv.preprocessing.survey import Survey, sound_of
 
 _MOST_ALTERED_SECONDS = 2400
 _VOICE_RECORDINGS = 30
@@ -28,7 +31,7 @@ _VOICE_RECORDINGS = 30
 class Dataset:
     """All times in it are on the audio's clock, so a late sound moves the frames."""
 
-    survey: Survey
+    repaired: RepairedSpeaker
     settings: DataSettings
     split: Split
     labels: dict[str, tuple[Label, ...]]
@@ -37,78 +40,105 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two datasets only if any model would see the same numbers in both."""
-        takes = [scan.take for scan in self.survey.heard]
-        return digest(takes, self.survey.target, self.split, self.bandwidth)
+        infos = [checked.info for checked in self.repaired.with_sound]
+        return digest(infos, self.repaired.target, self.split, self.bandwidth)
 
-    def scans(self, *parts: Part) -> list[Scan]:
+    def recordings(self, *parts: Part) -> list[CheckedRecording]:
         """The recordings with a stretch in any of `parts`."""
         names = {stretch.recording for stretch in self.split.of(*parts)}
-        return [scan for scan in self.survey.heard if scan.take.name in names]
+        return [checked for checked in self.repaired.with_sound if checked.info.name in names]
 
-    def whole(self, scan: Scan, front_end: FrontEnd, variants: int = 0) -> Example:
+    def whole(self, checked: CheckedRecording, front_end: FrontEnd, variants: int = 0) -> Example:
         """All of one recording that has both sound and movement."""
-        values, times, mask, _ = self.survey.placed(scan)
-        plain, *altered = (
-            self._features(scan, front_end, times, variant) for variant in range(variants + 1)
-        )
-        return Example(scan.take.name, plain, values, times, mask, tuple(altered))
+        values, times, mask, _ = self.repaired.placed(checked)
+        features = partial(self._features, checked, front_end, times)
+        altered = Lazy(partial(features, variant) for variant in range(1, variants + 1))
+        # A user's own front end is not cached, so its features have to stay in memory.
+        kept = altered if _is_cached(front_end) else tuple(altered)
+        speaker = self.repaired.speaker.name
+        return Example(checked.info.name, features(0), values, times, mask, kept, speaker)
 
-    def examples(self, front_end: FrontEnd) -> tuple[list[Example], list[Example]]:
-        """The training and the validation examples."""
-        scans = self.scans("train", "valid")
-        parts: dict[str, list[Example]] = {"train": [], "valid": []}
-        counts = _variant_counts(scans, front_end.variants)
-        for scan in track(scans, "Computing features"):
-            whole = self.whole(scan, front_end, next(counts))
-            for stretch in unbroken(self.split.of("train", "valid", recording=scan.take.name)):
-                if (example := cut(whole, stretch)).mask.any():
-                    parts[stretch.part].append(example)
-        return parts["train"], parts["valid"]
+    def examples(self, front_end: FrontEnd) -> tuple[Lazy[Example], Lazy[Example]]:
+        """The training and the validation examples. They are computed now, and read when used."""
+        recordings = self.recordings("train", "valid")
+        counts = _variant_counts(recordings, front_end.variants)
+        parts: dict[Part, list[Callable[[], Example]]] = {"train": [], "valid": []}
+
+        @lru_cache(maxsize=1 if _is_cached(front_end) else None)
+        def whole(index: int) -> Example:
+            return self.whole(recordings[index], front_end, counts[index])
+
+        def load(index: int, stretch: Stretch) -> Example:
+            return cut(whole(index), stretch)
+
+        for index in track(range(len(recordings)), "Computing features"):
+            for _ in whole(index).variants:
+                pass
+            name = recordings[index].info.name
+            for stretch in unbroken(self.split.of("train", "valid", recording=name)):
+                if load(index, stretch).mask.any():
+                    parts[stretch.part].append(partial(load, index, stretch))
+        return Lazy(parts["train"]), Lazy(parts["valid"])
 
     def speech_levels(self, sample_rate: int) -> Iterator[np.ndarray]:
         """Spectra of the speech in a few training recordings, to fit a `Voice` to."""
-        conditioning, scans = Conditioning(sample_rate, self.bandwidth), self.scans("train")
+        conditioning, recordings = (
+            Conditioning(sample_rate, self.bandwidth),
+            self.recordings("train"),
+        )
 
-        def measure(scan: Scan) -> Arrays:
-            return {"levels": speech_levels(condition(sound_of(scan.recording), conditioning))}
+        def measure(checked: CheckedRecording) -> Arrays:
+            return {"levels": speech_levels(condition(sound_of(checked.recording), conditioning))}
 
-        for scan in scans[:: len(scans) // _VOICE_RECORDINGS + 1]:
-            key = ("speech levels", scan.take.audio_digest, conditioning)
-            yield self.survey.cache.get(key, partial(measure, scan))["levels"]
+        for checked in recordings[:: len(recordings) // _VOICE_RECORDINGS + 1]:
+            key = ("speech levels", checked.info.audio_digest, conditioning)
+            yield self.repaired.cache.get(key, partial(measure, checked))["levels"]
 
     def _features(
-        self, scan: Scan, front_end: FrontEnd, times: np.ndarray, variant: int
+        self, checked: CheckedRecording, front_end: FrontEnd, times: np.ndarray, variant: int
     ) -> Features:
         conditioning = Conditioning(front_end.sample_rate, self.bandwidth)
 
         def compute() -> Arrays:
-            sound = condition(sound_of(scan.recording), conditioning)
+            sound = condition(sound_of(checked.recording), conditioning)
             if variant:
-                seed = zlib.crc32(f"{scan.take.audio_digest} {variant}".encode())
+                seed = zlib.crc32(f"{checked.info.audio_digest} {variant}".encode())
                 return vars(altered_features(front_end, sound, times, conditioning, seed))
             return vars(front_end.features(sound, times))
 
-        # The cache cannot tell when a user's own front end has been edited.
-        if not type(front_end).__module__.startswith("mri_inv."):
+        if not _is_cached(front_end):
             return Features(**compute())
         placed = None if front_end.frame_rate else digest(times.tobytes())
-        key = ("features", scan.take.audio_digest, conditioning, front_end, placed, variant)
-        return Features(**self.survey.cache.get(key, compute))
+        # Only a front end with weights of its own depends on where it runs.
+        weights = isinstance(front_end, Pinnable) and product_dtype(front_end_device.get())
+        key = (checked.info.audio_digest, conditioning, front_end, weights, placed, variant)
+        return Features(**self.repaired.cache.get(("features", *key), compute))
 
 
 def cut(example: Example, stretch: Stretch) -> Example:
     """The frames and features of `example` that lie in `stretch`."""
+
+    def inside(features: Features) -> Features:
+        return features.between(stretch.start, stretch.end)
+
     rows = slice(*np.searchsorted(example.times, [stretch.start, stretch.end]))
-    plain, *altered = (
-        each.between(stretch.start, stretch.end) for each in (example.features, *example.variants)
-    )
-    mask = example.mask[rows] & (len(plain.times) > 0)
-    return Example(
-        example.recording, plain, example.targets[rows], example.times[rows], mask, tuple(altered)
+    plain = inside(example.features)
+    return replace(
+        example,
+        features=plain,
+        targets=example.targets[rows],
+        times=example.times[rows],
+        mask=example.mask[rows] & (len(plain.times) > 0),
+        variants=mapped(inside, example.variants),
     )
 
 
-def _variant_counts(scans: Sequence[Scan], wanted: int) -> Iterator[int]:
+def _is_cached(front_end: FrontEnd) -> bool:
+    """The cache could not tell when a user's own front end has been edited."""
+    return type(front_end).__module__.startswith("mri_inv.")
+
+
+def _variant_counts(recordings: Sequence[CheckedRecording], wanted: int) -> list[int]:
     """How many altered copies to make of each recording: fewer once there is much real speech."""
-    each = min(wanted, _MOST_ALTERED_SECONDS / sum(scan.take.seconds for scan in scans))
-    return iter(np.diff(np.floor(np.arange(len(scans) + 1) * each + 0.5)).astype(int).tolist())
+    each = min(wanted, _MOST_ALTERED_SECONDS / sum(each.info.seconds for each in recordings))
+    return np.diff(np.floor(np.arange(len(recordings) + 1) * each + 0.5)).astype(int).tolist()

@@ -17,12 +17,12 @@ from mri_inv.landmarks.head import Head
 from mri_inv.preprocessing.brightness import match_brightness
 from mri_inv.preprocessing.cache import Arrays, Cache
 from mri_inv.preprocessing.captions import erased
+from mri_inv.preprocessing.checking import CheckedRecording, usual
 from mri_inv.preprocessing.crop import automatic_crop
+from mri_inv.preprocessing.info import Matrix, RecordingInfo
 from mri_inv.preprocessing.left_out import with_live_frames
 from mri_inv.preprocessing.orientation import upright
-from mri_inv.preprocessing.scan import Scan, usual
 from mri_inv.preprocessing.settings import DataSettings
-from mri_inv.preprocessing.take import Matrix, Take
 
 PAPER_CROP = Crop(16, 20, 40, 40)
 _USC_TIMIT_FRAME = (68, 68)
@@ -31,7 +31,7 @@ _NEAR_RATE = 0.02
 
 
 @dataclass(frozen=True)
-class Anchor:
+class ReferenceHead:
     """What later recordings of a speaker are matched to."""
 
     reference: Head
@@ -43,10 +43,13 @@ class Anchor:
 
 
 def comparable(
-    scans: Sequence[Scan], reference: np.ndarray | None = None, *, turn: bool = True
-) -> tuple[list[Scan], list[Problem]]:
-    """The scans that move, upright and at one size: that of `reference`, or the usual."""
-    kept, problems = with_live_frames(scans)
+    recordings: Sequence[CheckedRecording],
+    reference: np.ndarray | None = None,
+    *,
+    turn: bool = True,
+) -> tuple[list[CheckedRecording], list[Problem]]:
+    """The recordings that move, upright and at one size: that of `reference`, or the usual."""
+    kept, problems = with_live_frames(recordings)
     if kept:
         kept, turned = upright(kept, reference, turn=turn)
         problems += turned
@@ -57,119 +60,132 @@ def comparable(
 
 
 def at_one_size(
-    scans: Sequence[Scan], shape: tuple[int, ...] | None = None
-) -> tuple[list[Scan], list[Problem]]:
-    """The scans with the usual frame size, or that given; a problem for each other."""
-    shape = shape or scans[usual(scans, [scan.mean.shape for scan in scans])].mean.shape
+    recordings: Sequence[CheckedRecording], shape: tuple[int, ...] | None = None
+) -> tuple[list[CheckedRecording], list[Problem]]:
+    """The recordings with the usual frame size, or that given; a problem for each other."""
+    shape = (
+        shape
+        or recordings[usual(recordings, [checked.mean.shape for checked in recordings])].mean.shape
+    )
     problems = []
-    for scan in (scan for scan in scans if scan.mean.shape != shape):
-        found, wanted = (" x ".join(map(str, each[::-1])) for each in (scan.mean.shape, shape))
+    for checked in (checked for checked in recordings if checked.mean.shape != shape):
+        found, wanted = (" x ".join(map(str, each[::-1])) for each in (checked.mean.shape, shape))
         message = (
             f"frames of {found} pixels, where the speaker's are {wanted}, and no padding or "
             f"resizing makes them alike; export the same view of the head at {wanted}"
         )
-        problems.append(Problem(scan.take.name, message, "skipped"))
-    return [scan for scan in scans if scan.mean.shape == shape], problems
+        problems.append(Problem(checked.info.name, message, "skipped"))
+    return [checked for checked in recordings if checked.mean.shape == shape], problems
 
 
-def usual_fps(scans: Sequence[Scan]) -> Fraction:
+def usual_fps(recordings: Sequence[CheckedRecording]) -> Fraction:
     """The true rate of most seconds, as a file states it if any does."""
-    rates = [scan.take.true_fps for scan in scans]
-    rate = rates[usual(scans, [round(float(each), 1) for each in rates])]
+    rates = [checked.info.true_fps for checked in recordings]
+    rate = rates[usual(recordings, [round(float(each), 1) for each in rates])]
     stated = (
-        s.take.fps
-        for s in scans
-        if s.take.stretch == 1 and abs(s.take.fps / rate - 1) <= _SAME_RATE
+        s.info.fps
+        for s in recordings
+        if s.info.stretch == 1 and abs(s.info.fps / rate - 1) <= _SAME_RATE
     )
     return next(stated, rate)
 
 
-def at_one_rate(scans: Sequence[Scan], fps: Fraction) -> tuple[list[Scan], list[Problem]]:
-    """The scans whose true rate is `fps`; a problem for each other."""
+def at_one_rate(
+    recordings: Sequence[CheckedRecording], fps: Fraction
+) -> tuple[list[CheckedRecording], list[Problem]]:
+    """The recordings whose true rate is `fps`; a problem for each other."""
     message = (
         "{:.2f} fps, where the speaker's rate is {:.2f}; if it is only mislabelled, give --fps"
     )
     problems = [
-        Problem(scan.take.name, message.format(float(scan.take.true_fps), float(fps)), "skipped")
-        for scan in scans
-        if not _has_rate(scan.take, fps)
+        Problem(
+            checked.info.name, message.format(float(checked.info.true_fps), float(fps)), "skipped"
+        )
+        for checked in recordings
+        if not _has_rate(checked.info, fps)
     ]
-    return [scan for scan in scans if _has_rate(scan.take, fps)], problems
+    return [checked for checked in recordings if _has_rate(checked.info, fps)], problems
 
 
-def _has_rate(take: Take, fps: Fraction) -> bool:
+def _has_rate(info: RecordingInfo, fps: Fraction) -> bool:
     """A little off is near enough where the sound has shown the frames to keep its time."""
-    followed = take.stretch != 1 or take.audio_offset is not None
-    return abs(take.true_fps / fps - 1) <= (_NEAR_RATE if followed else _SAME_RATE)
+    followed = info.stretch != 1 or info.audio_offset is not None
+    return abs(info.true_fps / fps - 1) <= (_NEAR_RATE if followed else _SAME_RATE)
 
 
-def white_of(scans: Sequence[Scan]) -> float | None:
+def white_of(recordings: Sequence[CheckedRecording]) -> float | None:
     """One value for grey level 255 in all of a speaker's stacks."""
-    whites = [scan.white for scan in scans if scan.white]
+    whites = [checked.white for checked in recordings if checked.white]
     return float(np.percentile(whites, 90, method="higher")) if whites else None
 
 
-def in_grey_levels(scans: Sequence[Scan], white: float | None) -> list[Scan]:
-    """The scans, with the gain that brings a scanner's own values to grey levels."""
+def in_grey_levels(
+    recordings: Sequence[CheckedRecording], white: float | None
+) -> list[CheckedRecording]:
+    """The recordings, with the gain that brings a scanner's own values to grey levels."""
     gain = 255 / (white or 255)
-    return [replace(s, take=replace(s.take, gain=gain)) if s.white else s for s in scans]
+    return [replace(s, info=replace(s.info, gain=gain)) if s.white else s for s in recordings]
 
 
-def head_of(scan: Scan) -> Head:
-    take = scan.take
-    return Head(take.name, take.picture_digest, scan.mean * take.gain, scan.deviation * take.gain)
+def head_of(checked: CheckedRecording) -> Head:
+    info = checked.info
+    return Head(
+        info.name, info.picture_digest, checked.mean * info.gain, checked.deviation * info.gain
+    )
 
 
 def aligned(
-    scans: Sequence[Scan],
+    recordings: Sequence[CheckedRecording],
     speaker: Speaker,
     settings: DataSettings,
     cache: Cache,
     reference: Head | None = None,
-) -> tuple[list[Scan], Head, list[Problem]]:
-    """The scans that could be aligned, to `reference` or to the first, and that reference."""
-    heads = [head_of(scan) for scan in scans]
+) -> tuple[list[CheckedRecording], Head, list[Problem]]:
+    """The recordings that could be aligned, to `reference` or to the first, and that reference."""
+    heads = [head_of(checked) for checked in recordings]
     if settings.align == "none":
-        return list(scans), reference or heads[0], []
+        return list(recordings), reference or heads[0], []
     if reference:
         heads.insert(0, reference)
     file = settings.landmarks or default_path(speaker.name)
     register = partial(_registered, cache=cache)
     alignment = align_heads(heads, file, automatic=settings.align == "auto", register=register)
     placed = []
-    for scan in scans:
-        if placement := alignment.placements.get(scan.take.name):
-            take = replace(
-                scan.take,
+    for checked in recordings:
+        if placement := alignment.placements.get(checked.info.name):
+            info = replace(
+                checked.info,
                 landmarks=_plain(placement.points),
                 placed_by=placement.placed_by,
                 alignment=_plain(placement.matrix),
                 head_shift=round(placement.shift, 4),
             )
-            placed.append(replace(scan, take=take))
+            placed.append(replace(checked, info=info))
     return placed, alignment.reference, list(alignment.problems)
 
 
 def matched(
-    scans: Sequence[Scan], reference: np.ndarray | None = None
-) -> tuple[list[Scan], list[Problem]]:
-    """The scans at one brightness, and a problem for each that had to be changed."""
-    means, deviations = zip(*(repaired(s.take, s.mean, s.deviation) for s in scans), strict=True)
+    recordings: Sequence[CheckedRecording], reference: np.ndarray | None = None
+) -> tuple[list[CheckedRecording], list[Problem]]:
+    """The recordings at one brightness, and a problem for each that had to be changed."""
+    means, deviations = zip(
+        *(repaired(s.info, s.mean, s.deviation) for s in recordings), strict=True
+    )
     changes = match_brightness(np.stack(means), np.stack(deviations), reference).round(5).tolist()
     result, problems = [], []
-    for scan, (gain, black) in zip(scans, changes, strict=True):
-        take = replace(scan.take, gain=scan.take.gain * gain, black=black)
-        result.append(replace(scan, take=take))
+    for checked, (gain, black) in zip(recordings, changes, strict=True):
+        info = replace(checked.info, gain=checked.info.gain * gain, black=black)
+        result.append(replace(checked, info=info))
         if (gain, black) != (1, 0):
             message = f"brightness matched with gain {gain:.2f} and offset {black:+.1f}"
-            problems.append(Problem(take.name, message, "repaired", routine=True))
+            problems.append(Problem(info.name, message, "repaired", routine=True))
     return result, problems
 
 
-def repaired(take: Take, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+def repaired(info: RecordingInfo, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     """A recording's own mean and deviation images, aligned and in matched grey levels."""
-    images = warp(np.stack([mean, deviation]) * np.float32(take.gain), take.matrix)
-    images[0] += take.black
+    images = warp(np.stack([mean, deviation]) * np.float32(info.gain), info.matrix)
+    images[0] += info.black
     return images.clip(0)
 
 
@@ -205,24 +221,24 @@ def choose_crop(
     return crop
 
 
-def read_frames(recording: Recording, take: Take) -> np.ndarray:
+def read_frames(recording: Recording, info: RecordingInfo) -> np.ndarray:
     """A recording's whole frames, upright and without captions, as uint8 or float32."""
     frames = read_movie(recording).frames
     if frames.dtype != np.uint8:
         frames = frames.astype(np.float32)
-    return take.framing.of(erased(frames, take.captions))
+    return info.framing.of(erased(frames, info.captions))
 
 
-def read_images(recording: Recording, take: Take, target: ImageTarget) -> Arrays:
+def read_images(recording: Recording, info: RecordingInfo, target: ImageTarget) -> Arrays:
     """A recording's repaired `values`, with their `times` and `mask`."""
-    frames = warp(read_frames(recording, take), take.matrix, target.crop)
-    if (take.gain, take.black, frames.dtype) != (1, 0, np.uint8):
-        levels = frames * np.float32(take.gain) + np.float32(take.black)
+    frames = warp(read_frames(recording, info), info.matrix, target.crop)
+    if (info.gain, info.black, frames.dtype) != (1, 0, np.uint8):
+        levels = frames * np.float32(info.gain) + np.float32(info.black)
         frames = levels.round().clip(0, 255).astype(np.uint8)
     return {
         "values": frames.reshape(len(frames), -1),
-        "times": replace(target, fps=take.fps).times(len(frames)),
-        "mask": take.usable(),
+        "times": replace(target, fps=info.fps).times(len(frames)),
+        "mask": info.usable(),
     }
 
 

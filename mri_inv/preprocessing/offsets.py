@@ -15,8 +15,8 @@ from mri_inv.core.recording import Problem
 from mri_inv.corpus.sources import fold
 from mri_inv.corpus.tables import read_table
 from mri_inv.preprocessing.cache import Arrays, Cache
+from mri_inv.preprocessing.info import RecordingInfo
 from mri_inv.preprocessing.sync import Offset, estimate_offsets
-from mri_inv.preprocessing.take import Take
 
 _OFFSETS = TypeAdapter(list[Offset])
 _LARGE_GAP_SECONDS = 0.5
@@ -24,24 +24,27 @@ _DISAGREEMENT_SECONDS = 0.2
 
 
 def estimated(
-    takes: Sequence[Take], summary: Callable[[Take], Arrays], key: object, cache: Cache
-) -> dict[str, Take]:
-    """The takes by name, with their clocks. `key` is what `summary` depends on besides a take."""
+    infos: Sequence[RecordingInfo],
+    summary: Callable[[RecordingInfo], Arrays],
+    key: object,
+    cache: Cache,
+) -> dict[str, RecordingInfo]:
+    """The infos by name, with their clocks. `key` is what `summary` depends on besides a take."""
 
     def estimate() -> Arrays:
-        offsets = estimate_offsets([summary(take) for take in track(takes, "Checking sync")])
+        offsets = estimate_offsets([summary(info) for info in track(infos, "Checking sync")])
         return {"offsets": np.array(_OFFSETS.dump_json(offsets).decode())}
 
-    offsets = _OFFSETS.validate_json(str(cache.get(("offsets", takes, key), estimate)["offsets"]))
+    offsets = _OFFSETS.validate_json(str(cache.get(("offsets", infos, key), estimate)["offsets"]))
     return {
-        take.name: replace(
-            take.with_clock(found.clock),
+        info.name: replace(
+            info.with_clock(found.clock),
             audio_offset=found.seconds,
             offset_confidence=found.confidence,
             mismatched=found.mismatched,
-            partner=None if found.partner is None else takes[found.partner].name,
+            partner=None if found.partner is None else infos[found.partner].name,
         )
-        for take, found in zip(takes, offsets, strict=True)
+        for info, found in zip(infos, offsets, strict=True)
     }
 
 
@@ -74,16 +77,16 @@ def _clock(by_start: dict[float, float]) -> ClockMap:
     return ClockMap(offsets[0], jumps=tuple(map(Jump, starts[1:], np.diff(offsets).tolist())))
 
 
-def set_by_hand(take: Take, clock: ClockMap) -> Take:
+def set_by_hand(info: RecordingInfo, clock: ClockMap) -> RecordingInfo:
     """What was measured stays, to compare with."""
-    return replace(take.with_clock(clock), by_hand=True, mismatched=False, partner=None)
+    return replace(info.with_clock(clock), by_hand=True, mismatched=False, partner=None)
 
 
-def describe_clock(take: Take) -> str:
+def describe_clock(info: RecordingInfo) -> str:
     """How a recording is retimed, with times in its movement file; empty if it is not."""
-    clock, said = take.clock, []
+    clock, said = info.clock, []
     if clock.stretch != 1:
-        said.append(f"its rate is {float(take.true_fps):.2f}, not {float(take.fps):.2f} a second")
+        said.append(f"its rate is {float(info.true_fps):.2f}, not {float(info.fps):.2f} a second")
     shifts = np.cumsum([clock.shift, *(jump.seconds for jump in clock.jumps)]).tolist()
     if clock.shift or clock.jumps:
         said.append(f"sound is {_late(shifts[0])}")
@@ -100,35 +103,35 @@ def _late(seconds: float) -> str:
     return f"{abs(seconds):.2f} s {'late' if seconds > 0 else 'early'}"
 
 
-def offset_problems(take: Take) -> list[Problem]:
-    if take.mismatched:
-        cause = f"they fit those of {take.partner}" if take.partner else "they fit at no offset"
+def offset_problems(info: RecordingInfo) -> list[Problem]:
+    if info.mismatched:
+        cause = f"they fit those of {info.partner}" if info.partner else "they fit at no offset"
         message = (
             f"its sound and movement do not belong together ({cause}); put the right files under "
             "one name or, if they are right, give the offset with --offsets"
         )
-        return [Problem(take.name, message, "skipped")]
-    problems = _length_problems(take)
-    if how := describe_clock(take):
-        by = "as set by hand" if take.by_hand else "corrected"
-        problems.append(Problem(take.name, f"{how}; {by}", "repaired"))
-    if take.by_hand and take.audio_offset is not None:
-        if abs(take.audio_offset - take.clock.usual_shift(take.seconds)) > _DISAGREEMENT_SECONDS:
+        return [Problem(info.name, message, "skipped")]
+    problems = _length_problems(info)
+    if how := describe_clock(info):
+        by = "as set by hand" if info.by_hand else "corrected"
+        problems.append(Problem(info.name, f"{how}; {by}", "repaired"))
+    if info.by_hand and info.audio_offset is not None:
+        if abs(info.audio_offset - info.clock.usual_shift(info.seconds)) > _DISAGREEMENT_SECONDS:
             message = (
-                f"the sound measures {_late(take.audio_offset)}, unlike the offset set by hand"
+                f"the sound measures {_late(info.audio_offset)}, unlike the offset set by hand"
             )
-            problems.append(Problem(take.name, message))
-    elif take.sync == "undetermined" and not how:
-        problems.append(Problem(take.name, "sync is undetermined; left as it is", routine=True))
+            problems.append(Problem(info.name, message))
+    elif info.sync == "undetermined" and not how:
+        problems.append(Problem(info.name, "sync is undetermined; left as it is", routine=True))
     return problems
 
 
-def _length_problems(take: Take) -> list[Problem]:
-    seconds = take.seconds * take.stretch
-    if not take.audio_seconds or abs(take.audio_seconds - seconds) < _LARGE_GAP_SECONDS:
+def _length_problems(info: RecordingInfo) -> list[Problem]:
+    seconds = info.seconds * info.stretch
+    if not info.audio_seconds or abs(info.audio_seconds - seconds) < _LARGE_GAP_SECONDS:
         return []
-    message = f"audio {take.audio_seconds:.1f} s, movement {seconds:.1f} s; paired by time"
-    if abs(take.audio_seconds / seconds - 1) > 0.1 and take.audio_offset is None:
-        rate = take.frames / take.audio_seconds
+    message = f"audio {info.audio_seconds:.1f} s, movement {seconds:.1f} s; paired by time"
+    if abs(info.audio_seconds / seconds - 1) > 0.1 and info.audio_offset is None:
+        rate = info.frames / info.audio_seconds
         message += f" (if they are of one length, the rate is wrong: give --fps {rate:.2f})"
-    return [Problem(take.name, message)]
+    return [Problem(info.name, message)]

@@ -10,8 +10,8 @@ from mri_inv.core.recording import Problem
 from mri_inv.core.target import Crop
 from mri_inv.landmarks.head import FIELD, blur
 from mri_inv.preprocessing.anatomy import head_likeness
+from mri_inv.preprocessing.checking import CheckedRecording, usual
 from mri_inv.preprocessing.framing import ORIENTATIONS, Framing
-from mri_inv.preprocessing.scan import Scan, usual
 
 # Correlations between two recordings.
 _SAME_VIEW = 0.6
@@ -32,50 +32,58 @@ _CURE = (
 
 
 def upright(
-    scans: Sequence[Scan], reference: np.ndarray | None = None, *, turn: bool = True
-) -> tuple[list[Scan], list[Problem]]:
+    recordings: Sequence[CheckedRecording],
+    reference: np.ndarray | None = None,
+    *,
+    turn: bool = True,
+) -> tuple[list[CheckedRecording], list[Problem]]:
     """The scans framed like the `reference` mean image, or else like their own upright head.
 
     One that is like it in no framing stays as it is. Without `turn`, only sizes are changed.
     """
     problems, cause = [], "the head lay otherwise than in the run"
     if reference is None and not turn:
-        reference, cause = scans[usual(scans, [scan.mean.shape for scan in scans])].mean, ""
+        reference, cause = (
+            recordings[usual(recordings, [checked.mean.shape for checked in recordings])].mean,
+            "",
+        )
     elif reference is None:
-        typical, counts = _typical(scans)
+        typical, counts = _typical(recordings)
         orientation, doubt = _upright_orientation(_images(typical), counts)
         if doubt >= 2 * _CERTAIN_LEAD:
             message = f"the head is not upright, and which way to turn it is not certain; {_CURE}"
             message += f", or if it is upright, {_OVERRULE}"
-            return [], [Problem(scan.take.name, message, "skipped") for scan in scans]
+            return [], [Problem(checked.info.name, message, "skipped") for checked in recordings]
         if doubt >= _CERTAIN_LEAD / 2:
             message = f"the head may not be upright; if the page of `check` agrees, {_CURE}"
-            problems.append(Problem(typical.take.name, message))
+            problems.append(Problem(typical.info.name, message))
         reference, cause = orientation.of(_images(typical))[0], ""
     tried = ORIENTATIONS if turn else ORIENTATIONS[:1]
-    framed = [reframed(scan, _framing_like(scan.mean, reference, tried)) for scan in scans]
-    for take in (scan.take for scan in framed):
-        if steps := " and ".join(take.framing.steps()):
+    framed = [
+        reframed(checked, _framing_like(checked.mean, reference, tried)) for checked in recordings
+    ]
+    for info in (checked.info for checked in framed):
+        if steps := " and ".join(info.framing.steps()):
             message = (
-                f"{cause or _cause(take.framing)}, so its frames were {steps}; "
+                f"{cause or _cause(info.framing)}, so its frames were {steps}; "
                 "--crop and landmarks refer to the result"
             )
-            if take.framing.turns or take.framing.mirrored:
+            if info.framing.turns or info.framing.mirrored:
                 message += f"; if that is wrong, {_OVERRULE}"
-            problems.append(Problem(take.name, message, "repaired"))
+            problems.append(Problem(info.name, message, "repaired"))
     return framed, problems
 
 
-def reframed(scan: Scan, framing: Framing) -> Scan:
+def reframed(checked: CheckedRecording, framing: Framing) -> CheckedRecording:
     """A scan of the frames as the file holds them, in `framing`."""
-    mean, deviation = framing.of(_images(scan))
-    zoom = min(framing.size) / min(scan.mean.shape) if framing.size else 1
+    mean, deviation = framing.of(_images(checked))
+    zoom = min(framing.size) / min(checked.mean.shape) if framing.size else 1
     return replace(
-        scan,
-        take=replace(scan.take, framing=framing),
+        checked,
+        info=replace(checked.info, framing=framing),
         mean=mean,
         deviation=deviation,
-        pixel_mm=scan.pixel_mm and scan.pixel_mm / zoom,
+        pixel_mm=checked.pixel_mm and checked.pixel_mm / zoom,
     )
 
 
@@ -87,19 +95,19 @@ def _cause(framing: Framing) -> str:
     return "it had another frame size than the speaker's usual"
 
 
-def _images(scan: Scan) -> np.ndarray:
-    return np.stack([scan.mean, scan.deviation])
+def _images(checked: CheckedRecording) -> np.ndarray:
+    return np.stack([checked.mean, checked.deviation])
 
 
-def _typical(scans: Sequence[Scan]) -> tuple[Scan, np.ndarray]:
+def _typical(recordings: Sequence[CheckedRecording]) -> tuple[CheckedRecording, np.ndarray]:
     """A scan that is like many others, and how many show it in each of the `ORIENTATIONS`."""
-    sizes = [sorted(scan.mean.shape) for scan in scans]
-    size = sizes[usual(scans, [tuple(each) for each in sizes])]
-    pool = [scan for scan, own in zip(scans, sizes, strict=True) if own == size]
+    sizes = [sorted(checked.mean.shape) for checked in recordings]
+    size = sizes[usual(recordings, [tuple(each) for each in sizes])]
+    pool = [checked for checked, own in zip(recordings, sizes, strict=True) if own == size]
     tried = []
     for candidate in pool[:: len(pool) // _CANDIDATES + 1]:
         views = [each.of(_images(candidate))[0] for each in ORIENTATIONS]
-        found = [_which_view(scan.mean, views) for scan in pool]
+        found = [_which_view(checked.mean, views) for checked in pool]
         counts = np.array([found.count(index) for index in range(len(views))])
         tried.append((candidate, counts))
         if counts.sum() > len(pool) / 2:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mri_inv.core.digest import digest
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Label, Part, Problem, Speaker
 from mri_inv.core.target import ImageTarget
@@ -13,41 +14,43 @@ from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.split_rules import split_speaker
 from mri_inv.corpus.splits import Span, Split, Stretch, read_split
 from mri_inv.preprocessing import images
-from mri_inv.preprocessing.cache import Cache, digest
+from mri_inv.preprocessing.cache import Cache
+from mri_inv.preprocessing.checking import CheckedRecording, moments
 from mri_inv.preprocessing.copies import repeats, without_repeats
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import worst_first
-from mri_inv.preprocessing.scan import Scan, moments
+from mri_inv.preprocessing.repair import RepairedSpeaker, repair_speaker
 from mri_inv.preprocessing.settings import DataSettings
-from mri_inv.preprocessing.survey import Survey, survey
 
 _FEWEST_FRAMES: dict[Part, int] = {"train": 8, "valid": 3}
 _LABELS_OVERRUN = 1.0
 
 
 def prepare(speaker: Speaker, settings: DataSettings, cache: Cache) -> Dataset:
-    return divided(*labelled_spans(survey(speaker, settings, cache)), settings)
+    return divided(*labelled_spans(repair_speaker(speaker, settings, cache)), settings)
 
 
-def labelled_spans(found: Survey) -> tuple[Survey, list[Span]]:
+def labelled_spans(found: RepairedSpeaker) -> tuple[RepairedSpeaker, list[Span]]:
     """Each recording's usable seconds and labels, and the survey with any new problems."""
     spans, problems = [], []
-    for scan in found.heard:
-        take, labels = scan.take, tuple[Label, ...]()
+    for checked in found.with_sound:
+        info, labels = checked.info, tuple[Label, ...]()
         try:
-            labels = _labels(scan)
+            labels = _labels(checked)
         except InputError as error:
-            problems.append(Problem(take.name, f"used without labels: {error}"))
-        placed, half = found.placed(scan), 0.5 / float(found.target.fps)
+            problems.append(Problem(info.name, f"used without labels: {error}"))
+        placed, half = found.placed(checked), 0.5 / float(found.target.fps)
         if len(times := placed.times[placed.mask]):
-            start, end = max(times[0] - half, 0), min(times[-1] + half, take.audio_seconds or 0)
-            spans.append(Span(scan.recording, round(float(start), 6), round(float(end), 6), labels))
+            start, end = max(times[0] - half, 0), min(times[-1] + half, info.audio_seconds or 0)
+            spans.append(
+                Span(checked.recording, round(float(start), 6), round(float(end), 6), labels)
+            )
         else:
-            problems.append(Problem(take.name, "no usable frame has any sound", "skipped"))
+            problems.append(Problem(info.name, "no usable frame has any sound", "skipped"))
     return found.noting(problems), spans
 
 
-def require_spans(found: Survey, spans: Sequence[Span]) -> None:
+def require_spans(found: RepairedSpeaker, spans: Sequence[Span]) -> None:
     if not spans:
         cause = worst_first(found.problems)[0]
         cure = "" if found.paired else "; each needs a sound track, or a WAV of the same name"
@@ -56,27 +59,29 @@ def require_spans(found: Survey, spans: Sequence[Span]) -> None:
         )
 
 
-def divided(found: Survey, spans: Sequence[Span], settings: DataSettings) -> Dataset:
+def divided(found: RepairedSpeaker, spans: Sequence[Span], settings: DataSettings) -> Dataset:
     """Split the spans, and place the crop without looking at the test frames."""
     require_spans(found, spans)
     split, copies = _split(found, spans, settings)
     found, labels = found.noting(copies), {span.recording.name: span.labels for span in spans}
     dataset = Dataset(found, settings, split, labels, 0)
     _require_frames(dataset)
-    learnt_from = dataset.scans("train", "valid")
-    bandwidth = round(float(np.median([scan.take.bandwidth or 0 for scan in learnt_from])), -2)
-    if isinstance(found.target, ImageTarget) and found.anchor:
-        seen = [pair for scan in learnt_from if (pair := _seen_moments(dataset, scan))]
+    learnt_from = dataset.recordings("train", "valid")
+    bandwidth = round(
+        float(np.median([checked.info.bandwidth or 0 for checked in learnt_from])), -2
+    )
+    if isinstance(found.target, ImageTarget) and found.head:
+        seen = [pair for checked in learnt_from if (pair := _seen_moments(dataset, checked))]
         mean, deviation = images.pooled(*zip(*seen, strict=True))
         crop = images.choose_crop(found.speaker, settings, mean, deviation, found.target.pixel_mm)
-        target, anchor = replace(found.target, crop=crop), replace(found.anchor, mean=mean)
-        found = replace(found, target=target, anchor=anchor)
+        target, head = (replace(found.target, crop=crop), replace(found.head, mean=mean))
+        found = replace(found, target=target, head=head)
     return Dataset(found, settings, split, labels, bandwidth)
 
 
-def _labels(scan: Scan) -> tuple[Label, ...]:
-    source, seconds = scan.recording.labels, scan.take.audio_seconds or 0
-    labels = read_labels(source, scan.recording.audio) if source else ()
+def _labels(checked: CheckedRecording) -> tuple[Label, ...]:
+    source, seconds = checked.recording.labels, checked.info.audio_seconds or 0
+    labels = read_labels(source, checked.recording.audio) if source else ()
     end = max((each.start for each in labels if each.phone), default=0)
     if end > 1.5 * seconds + _LABELS_OVERRUN:
         raise InputError(
@@ -87,7 +92,7 @@ def _labels(scan: Scan) -> tuple[Label, ...]:
 
 
 def _split(
-    found: Survey, spans: Sequence[Span], settings: DataSettings
+    found: RepairedSpeaker, spans: Sequence[Span], settings: DataSettings
 ) -> tuple[Split, list[Problem]]:
     """The split without copies, and a problem for each of those."""
     if settings.split:
@@ -109,16 +114,16 @@ def _split(
 def _require_frames(dataset: Dataset) -> None:
     for part, fewest in _FEWEST_FRAMES.items():
         frames = 0
-        for scan in dataset.scans(part):
-            placed = dataset.survey.placed(scan)
-            inside = _inside(placed.times, dataset.split.of(part, recording=scan.take.name))
+        for checked in dataset.recordings(part):
+            placed = dataset.repaired.placed(checked)
+            inside = _inside(placed.times, dataset.split.of(part, recording=checked.info.name))
             if (frames := frames + np.sum(placed.mask & inside)) >= fewest:
                 break
         else:
             raise InputError(
-                f"{dataset.survey.speaker.name}: only {frames} usable frames fall in part {part}, "
-                f"with {dataset.split.guard:g} s left between the parts and copies left out; "
-                "add recordings, or hold out less with --test-fraction or --split"
+                f"{dataset.repaired.speaker.name}: only {frames} usable frames fall in part "
+                f"{part}, with {dataset.split.guard:g} s left between the parts and copies left "
+                "out; add recordings, or hold out less with --test-fraction or --split"
             )
 
 
@@ -129,16 +134,16 @@ def _inside(times: np.ndarray, stretches: Sequence[Stretch]) -> np.ndarray:
     return inside
 
 
-def _seen_moments(dataset: Dataset, scan: Scan) -> tuple[np.ndarray, int] | None:
+def _seen_moments(dataset: Dataset, checked: CheckedRecording) -> tuple[np.ndarray, int] | None:
     """A recording's repaired mean and deviation without its test frames, and the frame count."""
-    take, tested = scan.take, dataset.split.of("test", recording=scan.take.name)
-    seen = take.usable() & ~_inside(take.clock.to_sound(frame_times(take.frames, take.fps)), tested)
+    info, tested = checked.info, dataset.split.of("test", recording=checked.info.name)
+    seen = info.usable() & ~_inside(info.clock.to_sound(frame_times(info.frames, info.fps)), tested)
     if not seen.any():
         return None
-    own = {"mean": scan.mean, "deviation": scan.deviation}
+    own = {"mean": checked.mean, "deviation": checked.deviation}
     if tested:
-        key = ("moments", take.picture_digest, take.captions, digest(seen.tobytes()))
-        own = dataset.survey.cache.get(
-            key, lambda: moments(images.read_frames(scan.recording, take)[seen])
+        key = ("moments", info.picture_digest, info.captions, digest(seen.tobytes()))
+        own = dataset.repaired.cache.get(
+            key, lambda: moments(images.read_frames(checked.recording, info)[seen])
         )
-    return images.repaired(take, **own), int(seen.sum())
+    return images.repaired(info, **own), int(seen.sum())

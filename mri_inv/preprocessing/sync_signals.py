@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter1d
 from mri_inv.core.clock_map import ClockMap
 from mri_inv.core.recording import Sound
 from mri_inv.core.time import sample_times
+from mri_inv.features.mel_filters import mel_filters
 from mri_inv.preprocessing.dead_sound import Stretches, is_heard
 
 RATE = 50
@@ -23,6 +24,7 @@ _KEPT_COMPONENTS = 24
 _SAMPLE_RATE = 10_000
 _WINDOW = 400
 _BANDS = 24
+_LOWEST_HZ = 75
 _SMOOTH_SECONDS = 0.012
 _TREND_SECONDS = 0.125
 _LEVEL_SECONDS = 0.06
@@ -112,10 +114,7 @@ def _sound_changes(sound: Sound, dead: Stretches) -> np.ndarray:
     samples = soxr.resample(sound.samples, sound.sample_rate, _SAMPLE_RATE, quality="LQ")
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples, _WINDOW // 2), _WINDOW)
     spectra = fft.rfft(windows[:: _SAMPLE_RATE // RATE] * np.hanning(_WINDOW).astype(np.float32))
-    mel = np.log1p(fft.rfftfreq(_WINDOW, 1 / _SAMPLE_RATE) / 700)
-    centres, step = np.linspace(mel[3], mel[-1], _BANDS + 2, retstep=True)
-    bank = np.maximum(1 - np.abs(mel[:, None] - centres[1:-1]) / step, 0)
-    power = np.abs(spectra) ** 2 @ bank
+    power = np.abs(spectra) ** 2 @ mel_filters(_BANDS, _WINDOW, _SAMPLE_RATE, _LOWEST_HZ)
     floor = 1e-3 * power.mean(0) + 1e-7 * power.mean() + 1e-30
     levels, times = np.log1p(power / floor), sample_times(len(power), RATE)
     heard = is_heard(times, dead)

@@ -12,6 +12,7 @@ from mri_inv.models.gmm import GmmMapping
 from mri_inv.models.linear import Linear, Mean
 from mri_inv.models.network import Tuning
 from mri_inv.models.rbm import RbmSchedule
+from mri_inv.models.temporal import presets
 from mri_inv.models.trajectories import Trajectories
 from mri_inv.run.settings import suggestion
 
@@ -82,7 +83,11 @@ _FOR_KIND: dict[tuple[str, Kind], Estimator] = {
     ("ann", "mri"): replace(ANN, tuning=replace(ANN.tuning, loss_scale=2.0)),
     ("dnn", "mri"): replace(DNN, tuning=replace(DNN.tuning, loss_scale=72.0)),
 }
-_TEMPORAL = {"sequence": "sequence", "causal": "causal_sequence", "pretrained": "pretrained"}
+_TEMPORAL = {
+    "sequence": presets.sequence,
+    "causal": presets.causal,
+    "pretrained": presets.pretrained,
+}
 
 DEFAULT_MODEL = "arch2"
 PAPERS_TABLE: dict[Kind, tuple[str, ...]] = {
@@ -97,9 +102,7 @@ def find_model(name: str, kind: Kind) -> Model:
     if name == "mean":
         return Model(name, LI_FEATURES, Mean())
     if name in _TEMPORAL:
-        from mri_inv.models.temporal import presets
-
-        return getattr(presets, _TEMPORAL[name])()
+        return _TEMPORAL[name]()
     if name in _PAPERS:
         estimator = _FOR_KIND.get((name, kind), _PAPERS[name])
         if kind == "mri":

@@ -17,14 +17,14 @@ from mri_inv.landmarks.align import register_heads
 from mri_inv.landmarks.head import Head
 from mri_inv.preprocessing import images
 from mri_inv.preprocessing.cache import Cache
+from mri_inv.preprocessing.checking import check_recordings
 from mri_inv.preprocessing.crop import motion_share
 from mri_inv.preprocessing.findings import worst_first
+from mri_inv.preprocessing.info import RecordingInfo
 from mri_inv.preprocessing.offsets import describe_clock
 from mri_inv.preprocessing.prepare import divided, labelled_spans
-from mri_inv.preprocessing.scan import scan_speaker
+from mri_inv.preprocessing.repair import RepairedSpeaker, repair_speaker, require_some
 from mri_inv.preprocessing.settings import DataSettings
-from mri_inv.preprocessing.survey import Survey, require_some, survey
-from mri_inv.preprocessing.take import Take
 from mri_inv.run.folder import RUNS, check_cache, file_stem, first_free
 
 
@@ -32,7 +32,7 @@ from mri_inv.run.folder import RUNS, check_cache, file_stem, first_free
 class Check:
     """Get one from `check`."""
 
-    survey: Survey
+    repaired: RepairedSpeaker
     split: str | None = None
     """How `fit` would divide the recordings."""
     refusal: str | None = None
@@ -40,28 +40,30 @@ class Check:
 
     def recordings(self) -> list[dict[str, Any]]:
         """One row for each recording and each stray file, ready for JSON. None is unknown."""
-        found = self.survey
-        takes = {scan.take.name: scan.take for scan in (*found.scans, *found.set_aside)}
+        found = self.repaired
+        infos = {
+            checked.info.name: checked.info for checked in (*found.recordings, *found.set_aside)
+        }
         names = {each.name for each in found.speaker.recordings}
         names |= {problem.recording for problem in found.problems}
         problems = worst_first(found.problems)
         return [
             {"name": name}
-            | _facts(takes.get(name))
+            | _facts(infos.get(name))
             | {"problems": [each.message for each in problems if each.recording == name]}
             for name in sorted(names)
         ]
 
     def summary(self) -> dict[str, Any]:
         """What `check --json` prints."""
-        speaker, target = self.survey.speaker, self.survey.target
+        speaker, target = self.repaired.speaker, self.repaired.target
         result = {"speaker": speaker.name, "simulated": speaker.simulated}
         if isinstance(target, ImageTarget):
             share = motion_share(self._pooled()[1], target.crop)
             result |= {"crop": list(target.crop), "motion_share": round(share, 3)}
         problems = [
             {"recording": each.recording, "outcome": each.outcome, "message": each.message}
-            for each in worst_first(self.survey.problems)
+            for each in worst_first(self.repaired.problems)
         ]
         verdict = {"refusal": self.refusal, "split": self.split, "problems": problems}
         return result | verdict | {"recordings": self.recordings()}
@@ -88,7 +90,7 @@ class Check:
             for row in summary["recordings"]
         ]
         notes = [f"`fit` would stop: {self.refusal}"] if self.refusal else []
-        notes += [f"{each.outcome} {each}" for each in worst_first(self.survey.problems)]
+        notes += [f"{each.outcome} {each}" for each in worst_first(self.repaired.problems)]
         notes = notes or ["No problems found."]
         notes += [f"Split {self.split}."] if self.split else []
         if "crop" in summary:
@@ -106,14 +108,19 @@ class Check:
         """
         from mri_inv.viz.check_page import CheckPage, CheckRow, write_check_page
 
-        file = page_file(self.survey.speaker, Path(path) if path else None)
-        found, target = self.survey, self.survey.target
-        scans = {scan.take.name: scan for scan in (*found.scans, *found.set_aside)}
+        file = page_file(self.repaired.speaker, Path(path) if path else None)
+        found, target = self.repaired, self.repaired.target
+        recordings = {
+            checked.info.name: checked for checked in (*found.recordings, *found.set_aside)
+        }
         pictures: dict[str, Any] = {}
         left: dict[str, float] = {}
         if isinstance(target, ImageTarget):
             pairs = self._repaired()
-            before = [scan.mean * scan.take.gain + scan.take.black for scan in found.scans]
+            before = [
+                checked.mean * checked.info.gain + checked.info.black
+                for checked in found.recordings
+            ]
             mean, deviation = self._pooled()
             pictures = {
                 "crop": target.crop,
@@ -127,13 +134,13 @@ class Check:
         rows = []
         for row in self.recordings():
             name = row.pop("name")
-            scan = scans.get(name)
+            checked = recordings.get(name)
             for key in ("problems", "rate_correction", "jumps"):
                 del row[key]
-            row["retimed"] = describe_clock(scan.take) if scan else ""
-            if scan and pictures:
-                points = np.array(scan.take.landmarks) if scan.take.landmarks else None
-                row |= {"image": scan.mean * scan.take.gain, "points": points}
+            row["retimed"] = describe_clock(checked.info) if checked else ""
+            if checked and pictures:
+                points = np.array(checked.info.landmarks) if checked.info.landmarks else None
+                row |= {"image": checked.mean * checked.info.gain, "points": points}
             rows.append(CheckRow(name, head_shift_after=left.get(name), **row))
         page = CheckPage(
             found.speaker.name,
@@ -149,22 +156,24 @@ class Check:
         return file.path
 
     def _repaired(self) -> list[np.ndarray]:
-        return [images.repaired(s.take, s.mean, s.deviation) for s in self.survey.scans]
+        return [images.repaired(s.info, s.mean, s.deviation) for s in self.repaired.recordings]
 
     def _pooled(self) -> tuple[np.ndarray, np.ndarray]:
-        return images.pooled(self._repaired(), [scan.take.frames for scan in self.survey.scans])
+        return images.pooled(
+            self._repaired(), [checked.info.frames for checked in self.repaired.recordings]
+        )
 
 
 def check(speaker: Speaker, data: DataSettings | None = None) -> Check:
     """Run the checks and work out the repairs that `fit` would. Video without sound will do."""
     check_cache(protecting(speaker))
     data = data or DataSettings()
-    found, spans = labelled_spans(survey(speaker, data, Cache()))
+    found, spans = labelled_spans(repair_speaker(speaker, data, Cache()))
     try:
         dataset = divided(found, spans, data)
     except InputError as error:
         return Check(found, refusal=str(error))
-    return Check(dataset.survey, dataset.split.describe())
+    return Check(dataset.repaired, dataset.split.describe())
 
 
 def page_file(speaker: Speaker, path: Path | None) -> OutputFile:
@@ -185,30 +194,30 @@ def heads(
 ) -> tuple[list[Head], list[Problem]]:
     """The mean images that landmarks are marked on, and why any recording has none."""
     check_cache(protecting(speaker))
-    scans, unread = scan_speaker(speaker, Cache(), erase=settings.captions == "auto")
-    scans, unlike = images.comparable(scans, turn=settings.upright == "auto")
-    require_some(scans, unlike)
-    grey = images.in_grey_levels(scans, images.white_of(scans))
-    return [images.head_of(scan) for scan in grey], [*unread, *unlike]
+    recordings, unread = check_recordings(speaker, Cache(), erase=settings.captions == "auto")
+    recordings, unlike = images.comparable(recordings, turn=settings.upright == "auto")
+    require_some(recordings, unlike)
+    grey = images.in_grey_levels(recordings, images.white_of(recordings))
+    return [images.head_of(checked) for checked in grey], [*unread, *unlike]
 
 
-def _facts(take: Take | None) -> dict[str, Any]:
+def _facts(info: RecordingInfo | None) -> dict[str, Any]:
     names = ("frames", "audio_seconds", "audio_offset", "offset_confidence", "head_shift")
-    return {name: getattr(take, name, None) for name in names} | {
-        "fps": float(take.fps) if take else None,
-        "offset_correction": take.clock.usual_shift(take.seconds) if take else 0.0,
-        "sync": take.sync if take else None,
-        "rate_correction": take.stretch if take else 1.0,
-        "jumps": [jump._asdict() for jump in take.jumps] if take else [],
+    return {name: getattr(info, name, None) for name in names} | {
+        "fps": float(info.fps) if info else None,
+        "offset_correction": info.clock.usual_shift(info.seconds) if info else 0.0,
+        "sync": info.sync if info else None,
+        "rate_correction": info.stretch if info else 1.0,
+        "jumps": [jump._asdict() for jump in info.jumps] if info else [],
     }
 
 
-def _shifts_left(found: Survey, pairs: list[np.ndarray]) -> dict[str, float]:
+def _shifts_left(found: RepairedSpeaker, pairs: list[np.ndarray]) -> dict[str, float]:
     """How far apart the aligned heads still lie, by registering them once more."""
-    takes = [scan.take for scan in found.scans]
-    if not any(take.alignment for take in takes):
+    infos = [checked.info for checked in found.recordings]
+    if not any(info.alignment for info in infos):
         return {}
-    after = [Head(take.name, take.digest, *pair) for take, pair in zip(takes, pairs, strict=True)]
+    after = [Head(info.name, info.digest, *pair) for info, pair in zip(infos, pairs, strict=True)]
     reference, motions = register_heads(after)
     centre = np.append(reference.centre, 1)
     return {name: float(np.linalg.norm(each @ centre - centre)) for name, each in motions.items()}

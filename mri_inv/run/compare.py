@@ -15,7 +15,7 @@ from mri_inv.models.estimator import Model
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.catalogue import PAPERS_TABLE
 from mri_inv.run.evaluate import assess
-from mri_inv.run.fit import choose, fit_dataset, plan_of, prepare_aloud
+from mri_inv.run.fit import choose, fit_dataset, plan_of, prepare_and_tell
 from mri_inv.run.folder import check_folders, checkpoints_of, claim
 from mri_inv.run.manifest import MANIFEST, write_record
 from mri_inv.run.reporting import REPORT_FILES, Evaluation
@@ -39,6 +39,7 @@ def compare(
 
     `models` defaults to those in the paper's table. The other arguments are as in `fit`; a
     setting applies to each model that has it, or to one, as in `{"arch2.width": 256}`.
+    All learn from the training part alone, so that none has more data than another.
     """
     out, protected = Path(out) if out else None, protecting(speaker)
     check_folders(_comparison_folder(out) if out else None, protected, REPORT_FILES)
@@ -50,9 +51,11 @@ def compare(
             f"a model is named twice in {', '.join(names)}; `sweep` varies settings"
         )
     device = choose_device(device)
-    dataset = prepare_aloud(speaker, data)
+    dataset = prepare_and_tell(speaker, data)
     each = {"models": ", ".join(names)} | flatten({m.name: describe_model(m) for m in chosen})
-    plan = replace(plan_of(dataset, chosen[0], seed), model="compare", settings=each)
+    plan = replace(
+        plan_of(dataset, chosen[0], seed, may_refit=False), model="compare", settings=each
+    )
     with claim(out, plan, _comparison_folder, protected, REPORT_FILES) as claimed:
         assessments, stages = [], checkpoints_of(claimed)
         for model in chosen:
@@ -61,7 +64,13 @@ def compare(
                 assessments.append(assess(load_run(folder, model=model, device=device), dataset))
                 continue
             _, alone = fit_dataset(
-                dataset, model, folder, seed=seed, device=device, checkpoints=stages
+                dataset,
+                model,
+                folder,
+                seed=seed,
+                device=device,
+                may_refit=False,
+                checkpoints=stages,
             )
             assessments += alone.assessments
         evaluation = Evaluation(dataset, assessments)

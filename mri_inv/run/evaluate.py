@@ -45,7 +45,7 @@ def evaluate(run: Run, corpus: str | PathLike[str] | Speaker | None = None) -> E
             f"{run.folder}: nothing is left that it has not learnt from; "
             "give --corpus a folder with new recordings of this speaker"
         )
-    say_problems([each for each in dataset.survey.problems if each not in run.manifest.problems])
+    say_problems([each for each in dataset.repaired.problems if each not in run.manifest.problems])
     evaluation = Evaluation(dataset, [assess(run, dataset)])
     if corpus is None:
         _check_against_saved(run, evaluation)
@@ -79,15 +79,14 @@ def _check_against_saved(run: Run, evaluation: Evaluation) -> None:
 
 def assess(run: Run, dataset: Dataset) -> Assessment:
     """Score `run` on the test part of `dataset`, and on the validation part if that is fair."""
-    mean, target, tract = run.portrait.arrays["mean"], run.target, run.portrait.tract
+    mean, target, tract = run.profile.arrays["mean"], run.target, run.profile.tract
     trials, seconds = _trials(run, dataset, "test")
     assessment = Assessment(run, trials, seconds)
     if trials:
         assessment = replace(assessment, scores=score(trials, target, mean))
     if trials and tract and isinstance(target, ImageTarget):
         assessment = replace(assessment, tract=score_tract(trials, tract, target))
-    refitted = getattr(run.model.estimator, "refit", False)
-    valid = [] if refitted else _trials(run, dataset, "valid")[0]
+    valid = [] if run.manifest.refitted else _trials(run, dataset, "valid")[0]
     assessment = replace(assessment, validation=score(valid, target, mean) if valid else None)
     verdict = _beats_mean(run, trials or valid, assessment.scores or assessment.validation)
     return replace(assessment, beats_mean=verdict)
@@ -98,9 +97,9 @@ def _beats_mean(run: Run, trials: list[Trial], scores: Scores | None) -> bool | 
     if run.model.name == BASELINE:
         return None
     if scores:
-        return beats_mean(scores, trials, run.portrait.arrays["mean"])
-    seen = [v for key, v in run.manifest.choices.items() if key.endswith("validation explained")]
-    return max(seen) >= LEAST_EXPLAINED_IF_TUNED if seen else None
+        return beats_mean(scores, trials, run.profile.arrays["mean"])
+    seen = run.manifest.validation_explained
+    return None if seen is None else seen >= LEAST_EXPLAINED_IF_TUNED
 
 
 def _trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float | None]:
@@ -109,15 +108,15 @@ def _trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float 
     Recordings are predicted whole, as `predict` would, and cut afterwards.
     """
     trials, taken, heard = [], 0.0, 0.0
-    for scan in track(dataset.scans(part), f"Predicting part {part}"):
+    for checked in track(dataset.recordings(part), f"Predicting part {part}"):
         with front_ends_on(run.device):
-            whole = dataset.whole(scan, run.model.front_end)
+            whole = dataset.whole(checked, run.model.front_end)
         began = time.perf_counter()
-        predicted = run.frames(whole.features, whole.times)
+        predicted = run.predictor.from_features(whole.features, whole.times)
         taken += time.perf_counter() - began
         heard += len(whole.times) / float(run.target.fps)
         stretches = dataset.split.of(part, recording=whole.recording)
-        own_times = dataset.survey.placed(scan).own_times
+        own_times = dataset.repaired.placed(checked).own_times
         trials += [_trial(whole, predicted, own_times, each, dataset) for each in stretches]
     return [trial for trial in trials if trial.mask.any()], taken / heard if heard else None
 

@@ -1,31 +1,25 @@
 """From a speaker to a finished run."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
-from mri_inv.core.example import Example, mean_target
+from mri_inv.core.digest import digest
 from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Speaker
-from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.splits import write_split
-from mri_inv.evaluation.regions import read_regions
-from mri_inv.evaluation.tract import place_tract
 from mri_inv.features.conditioning import Conditioning
+from mri_inv.features.front_end import Pinnable
 from mri_inv.features.hardware import choose_device, front_ends_on
-from mri_inv.features.voice import fit_voice
-from mri_inv.models.estimator import Model
-from mri_inv.models.training import Job, State, under
-from mri_inv.models.trajectories import Trajectories
-from mri_inv.preprocessing import fingerprints
-from mri_inv.preprocessing.cache import Cache, digest
-from mri_inv.preprocessing.copies import fingerprints_of
+from mri_inv.models.estimator import Model, learn
+from mri_inv.models.predictor import PIECE_SECONDS
+from mri_inv.models.training import Job, add_prefix
+from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
 from mri_inv.preprocessing.prepare import prepare
@@ -41,13 +35,14 @@ from mri_inv.run.manifest import (
     library_versions,
     write_record,
 )
+from mri_inv.run.profile import speaker_arrays
 from mri_inv.run.reporting import REPORT_FILES, Evaluation
 from mri_inv.run.run import METRICS, WEIGHTS, Run
-from mri_inv.run.settings import Settings, configure, describe, describe_model
+from mri_inv.run.settings import Settings, configure, describe, describe_model, describe_parts
+from mri_inv.run.starting import check_start
 
 _SPLIT = "split.csv"
 _FILES = (WEIGHTS, METRICS, _SPLIT, *REPORT_FILES)
-_SAMPLE_FRAMES = 2000
 
 
 def fit(
@@ -59,18 +54,23 @@ def fit(
     settings: Settings | None = None,
     seed: int = 0,
     device: str = "auto",
+    start: Run | None = None,
 ) -> Run:
     """Check and repair a speaker's recordings, train `model`, test it, and save the run.
 
     `settings` change the model or the data by name, as in `{"rbm.epochs": 50}`. `out` defaults
     to a new folder under `runs/`. A finished run is never overwritten, and an unfinished one
-    with the same settings and data is resumed.
+    with the same settings and data is resumed. Training goes on from the run `start`, if one of
+    the same model is given.
     """
     out = Path(out) if out else None
     check_folders(_run_folder(out) if out else None, protecting(speaker), _FILES)
     data, (chosen,) = choose(speaker, [model], data, settings)
     device = choose_device(device)
-    return fit_dataset(prepare_aloud(speaker, data), chosen, out, seed=seed, device=device)[0]
+    dataset = prepare_and_tell(speaker, data)
+    if start:
+        check_start(start, chosen, dataset)
+    return fit_dataset(dataset, chosen, out, seed=seed, device=device, start=start)[0]
 
 
 def choose(
@@ -83,32 +83,37 @@ def choose(
     found = [find_model(each, speaker.kind) if isinstance(each, str) else each for each in models]
     data, found = configure(data or DataSettings(), found, settings or {})
     for index, model in enumerate(found):
-        if hasattr(model.front_end, "pinned"):
+        if isinstance(model.front_end, Pinnable):
             found[index] = replace(model, front_end=model.front_end.pinned())
-    return replace(data, guard=max(data.guard, *map(_context, found))), found
+    widest = math.ceil(100 * max(model.context for model in found)) / 100
+    return replace(data, guard=max(data.guard, widest)), found
 
 
-def _context(model: Model) -> float:
-    """The most seconds on one side of a frame that the model learns from, as far as it says."""
-    estimator = model.estimator
-    learner = estimator.mapping if isinstance(estimator, Trajectories) else estimator
-    return round(max(learner.reach or [0]) + max(model.front_end.reach or [0]) + 0.005, 2)
-
-
-def prepare_aloud(speaker: Speaker, data: DataSettings) -> Dataset:
+def prepare_and_tell(speaker: Speaker, data: DataSettings) -> Dataset:
     """Prepare a speaker, and say in a few lines what was repaired or skipped."""
     dataset = prepare(speaker, data, Cache())
     simulated = ", simulated" if speaker.simulated else ""
-    used, listed = len(dataset.scans("train", "valid", "test")), len(speaker.recordings)
+    used, listed = len(dataset.recordings("train", "valid", "test")), len(speaker.recordings)
     log.info("%s%s: using %d of %d recordings", speaker.name, simulated, used, listed)
-    say_problems(dataset.survey.problems)
+    say_problems(dataset.repaired.problems)
     log.info("Split %s", dataset.split.describe())
     return dataset
 
 
-def plan_of(dataset: Dataset, model: Model, seed: int) -> Plan:
-    name, data = dataset.survey.speaker.name, describe(dataset.settings)
-    return Plan(name, model.name, describe_model(model), data, seed, dataset.fingerprint)
+def plan_of(
+    dataset: Dataset, model: Model, seed: int, *, may_refit: bool, start: Run | None = None
+) -> Plan:
+    return Plan(
+        speaker=dataset.repaired.speaker.name,
+        model=model.name,
+        parts=describe_parts(model),
+        settings=describe_model(model),
+        data=describe(dataset.settings),
+        seed=seed,
+        fingerprint=dataset.fingerprint,
+        may_refit=may_refit,
+        start=digest([each.tobytes() for each in start.state.values()]) if start else None,
+    )
 
 
 def fit_dataset(
@@ -118,24 +123,27 @@ def fit_dataset(
     *,
     seed: int,
     device: str,
+    may_refit: bool = True,
+    start: Run | None = None,
     checkpoints: Path | None = None,
     report: bool = True,
     protected: Protected | None = None,
 ) -> tuple[Run, Evaluation]:
     """Fit one run. Runs that share `checkpoints` train identical stages only once."""
-    plan, protected = plan_of(dataset, model, seed), protected or protecting(dataset.survey.speaker)
-    with claim(out, plan, _run_folder, protected, _FILES) as folder:
-        with front_ends_on(device):
-            train, valid = dataset.examples(model.front_end)
-        speaker = _speaker_arrays(dataset, model, train)
-        inputs = digest(dataset.fingerprint, model.front_end)
-        stages = Cache((checkpoints or checkpoints_of(folder)) / inputs)
-        job = Job(dataset.survey.target, seed, device, stages)
+    plan = plan_of(dataset, model, seed, may_refit=may_refit, start=start)
+    protected = protected or protecting(dataset.repaired.speaker)
+    with claim(out, plan, _run_folder, protected, _FILES) as folder, front_ends_on(device):
+        train, valid = dataset.examples(model.front_end)
+        speaker = speaker_arrays(dataset, model.front_end.sample_rate, train)
+        inputs = digest(dataset.fingerprint, model.front_end, may_refit, plan.start)
+        stages = Cache((checkpoints or checkpoints_of(folder)) / inputs, limit=math.inf)
+        job = Job(dataset.repaired.target, seed, device, stages, may_refit=may_refit)
         log.info("Fitting %s on %s", model.name, device)
         began = time.perf_counter()
-        state = model.estimator.fit(train, valid, job)
+        state = learn(model.estimator, start.state if start else None, train, valid, job)
         manifest = _manifest(dataset, model, plan, job, time.perf_counter() - began)
-        run = Run(folder.path, manifest, model, under(state, "model") | speaker, device)
+        arrays = add_prefix(state, "model") | add_prefix(speaker, "speaker")
+        run = Run(folder.path, manifest, model, arrays, device)
         del train, valid
 
         assessment = assess(run, dataset)
@@ -158,44 +166,27 @@ def _run_folder(path: Path) -> OutputFolder:
 
 
 def _manifest(dataset: Dataset, model: Model, plan: Plan, job: Job, seconds: float) -> Manifest:
-    survey = dataset.survey
+    repaired = dataset.repaired
     return Manifest(
         format_version=FORMAT_VERSION,
         plan=plan,
-        simulated=survey.speaker.simulated,
-        target=survey.target,
+        simulated=repaired.speaker.simulated,
+        target=repaired.target,
         conditioning=Conditioning(model.front_end.sample_rate, dataset.bandwidth),
-        corpus=survey.speaker.corpus,
-        stated_fps=survey.speaker.recordings[0].fps,
-        reference=survey.anchor.reference.name if survey.anchor else None,
-        white=survey.anchor.white if survey.anchor else None,
-        takes=tuple(scan.take for scan in survey.paired),
+        corpus=repaired.speaker.corpus,
+        stated_fps=repaired.speaker.recordings[0].fps,
+        reference=repaired.head.reference.name if repaired.head else None,
+        white=repaired.head.white if repaired.head else None,
+        takes=tuple(checked.info for checked in repaired.paired),
         split=dataset.split,
-        problems=survey.problems,
+        problems=repaired.problems,
         choices=job.choices,
         curves=job.curves,
         fit_seconds=round(seconds, 2),
         device=job.device,
         libraries=library_versions(),
-        sensors=survey.speaker.recordings[0].sensors,
+        sensors=repaired.speaker.recordings[0].sensors,
+        piece_seconds=PIECE_SECONDS,
+        refitted=bool(job.refits),
+        validation_explained=max((each for each in job.refits if each is not None), default=None),
     )
-
-
-def _speaker_arrays(dataset: Dataset, model: Model, train: Sequence[Example]) -> State:
-    """What a `Portrait`, the scores and later recordings need to know of the speaker."""
-    target, anchor, regions = dataset.survey.target, dataset.survey.anchor, dataset.settings.regions
-    step = sum(len(example.times) for example in train) // _SAMPLE_FRAMES + 1
-    sample = np.concatenate([example.targets[example.mask][::step] for example in train])
-    voice = fit_voice(dataset.speech_levels(model.front_end.sample_rate))
-    arrays = {"mean": mean_target(train)} | under(voice._asdict(), "voice")
-    prints = fingerprints_of(dataset.survey, dataset.survey.paired)
-    arrays |= under(fingerprints.to_arrays(prints), "fingerprints")
-    if isinstance(target, ImageTarget) and anchor:
-        reference = {"image": anchor.reference.image, "deviation": anchor.reference.deviation}
-        arrays |= {"head": anchor.mean} | under(reference, "reference")
-        overrides = read_regions(regions, target.crop) if regions else None
-        if tract := place_tract(sample.reshape(-1, *target.shape), target.pixel_mm, overrides):
-            arrays |= under(tract.to_arrays(), "tract")
-    else:
-        arrays["positions"] = sample
-    return under(arrays, "speaker")

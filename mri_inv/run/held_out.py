@@ -1,7 +1,7 @@
 """Which recordings of a speaker a run may be scored on, repaired as its own were."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,17 +11,17 @@ from mri_inv.core.recording import Problem, Speaker
 from mri_inv.corpus.speaker import open_speaker
 from mri_inv.corpus.splits import GUARD_SECONDS, Split, Stretch, pieces, without
 from mri_inv.landmarks.head import Head
-from mri_inv.models.training import within
+from mri_inv.models.training import select_prefix
 from mri_inv.preprocessing import fingerprints
 from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.copies import fingerprints_of, repeats, without_repeats
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.fingerprints import Fingerprint
-from mri_inv.preprocessing.images import Anchor
+from mri_inv.preprocessing.images import ReferenceHead
+from mri_inv.preprocessing.info import RecordingInfo
 from mri_inv.preprocessing.prepare import labelled_spans, require_spans
+from mri_inv.preprocessing.repair import RepairedSpeaker, RunReference, repair_speaker
 from mri_inv.preprocessing.settings import DataSettings
-from mri_inv.preprocessing.survey import Precedent, Survey, survey
-from mri_inv.preprocessing.take import Take
 from mri_inv.run.run import Run
 from mri_inv.run.settings import changed
 
@@ -45,9 +45,11 @@ def speaker_of(run: Run, corpus: str | PathLike[str] | Speaker | None) -> Speake
     )
 
 
-def surveyed(run: Run, speaker: Speaker) -> Dataset:
+def repaired_as_fitted(run: Run, speaker: Speaker) -> Dataset:
     """All of `speaker` as a test part. The run's own recordings keep their repairs."""
-    found, spans = labelled_spans(survey(speaker, _settings(run), Cache(), _precedent(run)))
+    found, spans = labelled_spans(
+        repair_speaker(speaker, _settings(run), Cache(), _run_reference(run))
+    )
     require_spans(found, spans)
     split = Split("held out", tuple(each for span in spans for each in pieces(span, "test")))
     labels = {span.recording.name: span.labels for span in spans}
@@ -60,12 +62,12 @@ def own_test_part(run: Run, speaker: Speaker) -> Dataset:
     names = {stretch.recording for stretch in saved}
     wanted = tuple(each for each in speaker.recordings if each.name in names)
     speaker = replace(speaker, recordings=wanted or speaker.recordings[:1], problems=())
-    dataset = surveyed(run, speaker)
-    now = {scan.take.name: scan.take for scan in dataset.survey.heard}
-    for take in run.manifest.takes:
-        if take.name in names and now.get(take.name) != take:
+    dataset = repaired_as_fitted(run, speaker)
+    now = {checked.info.name: checked.info for checked in dataset.repaired.with_sound}
+    for info in run.manifest.takes:
+        if info.name in names and now.get(info.name) != info:
             raise InputError(
-                f"{take.name}: this test recording has changed or gone since the fit; restore it, "
+                f"{info.name}: this test recording has changed or gone since the fit; restore it, "
                 "or give --corpus to score what is there"
             )
     return replace(dataset, split=replace(dataset.split, stretches=tuple(saved)))
@@ -73,20 +75,16 @@ def own_test_part(run: Run, speaker: Speaker) -> Dataset:
 
 def unlearnt_part(run: Run, speaker: Speaker) -> Dataset:
     """What the run has never met, and its test stretches under any name, each once."""
-    dataset = surveyed(run, speaker)
-    found, own = dataset.survey, run.manifest.takes
-    met: dict[str, list[tuple[Take, float]]] = {scan.take.name: [] for scan in found.heard}
-    used = {stretch.recording for stretch in run.manifest.split.stretches}
+    dataset = repaired_as_fitted(run, speaker)
+    found, own = dataset.repaired, run.manifest.takes
     prints = _own_fingerprints(run)
-    for index, name, offset in _met(run, prints, found):
-        if own[index].name in used:
-            met[name].append((own[index], offset))
+    met = _met(run, prints, found)
     stretches, problems = [], []
-    for scan in found.heard:
-        name = scan.take.name
+    for checked in found.with_sound:
+        name = checked.info.name
         if whole := dataset.split.of("test", recording=name):
             stretches += _unlearnt(run, whole, met[name])
-        if others := [take.name for take, _ in met[name] if take.name != name]:
+        if others := [info.name for info, _ in met[name] if info.name != name]:
             message = f"the run knows it as {others[0]}, so what it learnt from is not scored"
             problems.append(Problem(name, message, "repaired"))
         if not met[name] and len(prints) < len(own):
@@ -97,60 +95,76 @@ def unlearnt_part(run: Run, speaker: Speaker) -> Dataset:
             problems.append(Problem(name, message))
     split = replace(dataset.split, stretches=tuple(stretches))
     split, copies = without_repeats(split, repeats(found, split))
-    return replace(dataset, survey=found.noting([*problems, *copies]), split=split)
+    return replace(dataset, repaired=found.noting([*problems, *copies]), split=split)
+
+
+def has_learnt(run: Run, found: RepairedSpeaker, stretches: Sequence[Stretch]) -> bool:
+    """Whether the run learnt from any of these stretches, under whatever name."""
+    met = _met(run, _own_fingerprints(run), found)
+    return any(
+        min(each.end, learnt.end + offset) - max(each.start, learnt.start + offset) > _SAME_SECONDS
+        for each in stretches
+        for info, offset in met[each.recording]
+        for learnt in run.manifest.split.of("train", "valid", recording=info.name)
+    )
 
 
 def _own_fingerprints(run: Run) -> dict[int, Fingerprint]:
     """Of the run's recordings, by index. If it saved none, of those that are still as they were."""
-    if saved := within(run.portrait.arrays, "fingerprints"):
+    if saved := select_prefix(run.profile.arrays, "fingerprints"):
         return dict(enumerate(fingerprints.from_arrays(saved)))
     try:
-        found = surveyed(run, speaker_of(run, None)).survey
+        found = repaired_as_fitted(run, speaker_of(run, None)).repaired
     except InputError:
         return {}
-    now = {scan.take.name: scan for scan in found.paired}
+    now = {checked.info.name: checked for checked in found.paired}
     kept = {
-        index: now[take.name]
-        for index, take in enumerate(run.manifest.takes)
-        if take.name in now and now[take.name].take == take
+        index: now[info.name]
+        for index, info in enumerate(run.manifest.takes)
+        if info.name in now and now[info.name].info == info
     }
     return dict(zip(kept, fingerprints_of(found, list(kept.values())), strict=True))
 
 
 def _met(
-    run: Run, prints: Mapping[int, Fingerprint], found: Survey
-) -> Iterator[tuple[int, str, float]]:
-    """The run's recordings, by index, that lie in these by name, and how much later they do."""
-    own, takes = run.manifest.takes, [scan.take for scan in found.heard]
+    run: Run, prints: Mapping[int, Fingerprint], found: RepairedSpeaker
+) -> dict[str, list[tuple[RecordingInfo, float]]]:
+    """For each recording by name: those of the run that lie in it, and how much later they do."""
+    own, infos = run.manifest.takes, [checked.info for checked in found.with_sound]
     indices, offsets = list(prints), {}
-    both = [*prints.values(), *fingerprints_of(found, found.heard)]
+    both = [*prints.values(), *fingerprints_of(found, found.with_sound)]
     for first, later, offset in fingerprints.find_overlaps(both):
         if first < len(prints) <= later:
-            offsets[indices[first], takes[later - len(prints)].name] = offset
-    for take in takes:
+            offsets[indices[first], infos[later - len(prints)].name] = offset
+    for info in infos:
         for index, known in enumerate(own):
-            if known.audio_digest == take.audio_digest:
-                offsets[index, take.name] = 0.0
-            elif known.digest == take.digest or (index not in prints and _as_long(known, take)):
-                offsets.setdefault((index, take.name), take.correction - known.correction)
-    return ((index, name, offset) for (index, name), offset in offsets.items())
+            if known.audio_digest == info.audio_digest:
+                offsets[index, info.name] = 0.0
+            elif known.digest == info.digest or (index not in prints and _as_long(known, info)):
+                offsets.setdefault((index, info.name), info.correction - known.correction)
+    used = {stretch.recording for stretch in run.manifest.split.stretches}
+    met: dict[str, list[tuple[RecordingInfo, float]]] = {info.name: [] for info in infos}
+    for (index, name), offset in offsets.items():
+        if own[index].name in used:
+            met[name].append((own[index], offset))
+    return met
 
 
-def _as_long(known: Take, take: Take) -> bool:
+def _as_long(known: RecordingInfo, info: RecordingInfo) -> bool:
     """All that a run without fingerprints can tell a re-encoded recording by."""
-    sounds = abs((known.audio_seconds or 0) - (take.audio_seconds or 0)) < _SAME_SECONDS
-    return known.frames == take.frames and (sounds or known.name == take.name)
+    sounds = abs((known.audio_seconds or 0) - (info.audio_seconds or 0)) < _SAME_SECONDS
+    return known.frames == info.frames and (sounds or known.name == info.name)
 
 
 def _unlearnt(
-    run: Run, whole: Sequence[Stretch], met: Sequence[tuple[Take, float]]
+    run: Run, whole: Sequence[Stretch], met: Sequence[tuple[RecordingInfo, float]]
 ) -> list[Stretch]:
     """Of one recording: the run's test stretches in it, and all that is new to the run."""
     split, known, learnt, tested = run.manifest.split, [], list[Stretch](), list[Stretch]()
-    for take, offset in met:
-        end = offset + (take.audio_seconds or 0)
+    for info, offset in met:
+        end = offset + (info.audio_seconds or 0)
         known.append((offset - GUARD_SECONDS, end + GUARD_SECONDS))
-        for each in split.of("train", "valid", "test", recording=take.name):
+        for each in split.of("train", "valid", "test", recording=info.name):
             moved = replace(each, start=each.start + offset, end=each.end + offset)
             (tested if each.part == "test" else learnt).append(moved)
     taken = [(each.start, each.end) for each in learnt]
@@ -171,10 +185,12 @@ def _settings(run: Run) -> DataSettings:
     return changed(DataSettings(), {"align": align, **kept})
 
 
-def _precedent(run: Run) -> Precedent:
-    manifest, anchor = run.manifest, None
+def _run_reference(run: Run) -> RunReference:
+    manifest, head = run.manifest, None
     if manifest.reference:
-        own = [take.picture_digest for take in manifest.takes if take.name == manifest.reference]
-        head = Head("the run's reference", "".join(own), **within(run.portrait.arrays, "reference"))
-        anchor = Anchor(head, run.portrait.head, manifest.white)
-    return Precedent(manifest.target, anchor, manifest.takes)
+        own = [info.picture_digest for info in manifest.takes if info.name == manifest.reference]
+        reference = Head(
+            "the run's reference", "".join(own), **select_prefix(run.profile.arrays, "reference")
+        )
+        head = ReferenceHead(reference, run.profile.head, manifest.white)
+    return RunReference(manifest.target, head, manifest.takes)

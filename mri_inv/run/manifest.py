@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from mri_inv.core.errors import RunError
 from mri_inv.core.files import write_text
@@ -15,9 +15,11 @@ from mri_inv.core.recording import Problem
 from mri_inv.core.target import Target
 from mri_inv.corpus.splits import Split
 from mri_inv.features.conditioning import Conditioning
-from mri_inv.preprocessing.take import Take
+from mri_inv.models.training import State
+from mri_inv.preprocessing.info import RecordingInfo
+from mri_inv.run.migration import from_format_1
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "run.json"
 
 _LIBRARIES = ("mri-inv", "torch", "numpy", "scipy", "librosa", "scikit-learn", "av")
@@ -31,16 +33,23 @@ class Plan:
 
     speaker: str
     model: str
+    parts: dict[str, str]
+    """The class of each part of the model, by its path."""
     settings: dict[str, Any]
     data: dict[str, Any]
     seed: int
     fingerprint: str
     """Of the recordings, their repairs and the split."""
+    may_refit: bool
+    start: str | None
+    """The digest of the weights that it starts from."""
 
     def changes_from(self, other: "Plan") -> list[str]:
         """Such as `seed (1, was 0)`."""
         now, before = (
-            {"speaker": p.speaker, "model": p.model, "seed": p.seed} | p.data | p.settings
+            {"speaker": p.speaker, "model": p.model, "seed": p.seed, "start": p.start}
+            | p.data
+            | p.settings
             for p in (self, other)
         )
         shared = now.keys() & before.keys()
@@ -65,7 +74,8 @@ class Manifest:
     reference: str | None
     """The recording that the heads are aligned to."""
     white: float | None
-    takes: tuple[Take, ...]
+    takes: tuple[RecordingInfo, ...]
+    """What was found of each recording, and how it was repaired."""
     split: Split
     problems: tuple[Problem, ...]
     choices: dict[str, Any]
@@ -74,10 +84,16 @@ class Manifest:
     fit_seconds: float
     device: str
     libraries: dict[str, str]
-    sensors: str = ""
+    sensors: str
     """The map from sensors to coils that the user gave."""
+    piece_seconds: float
+    """How much sound is predicted at once."""
+    refitted: bool
+    """Whether it went on to learn from the validation data."""
+    validation_explained: float | None
+    """If so, what it explained of that data before."""
     weights_digest: str | None = None
-    """The SHA-256 of `model.safetensors`. Runs of the first release have none."""
+    """The SHA-256 of `model.safetensors`. Runs of format 1 have none."""
     beats_mean: bool | None = None
     """On held-out data; None if that is not known."""
 
@@ -92,15 +108,61 @@ def write_record(path: Path, record: object) -> None:
 
 
 def read_record(path: Path, kind: type[Record]) -> Record:
-    try:
-        values = json.loads(path.read_bytes())
-        if (version := values.get("format_version", FORMAT_VERSION)) > FORMAT_VERSION:
-            raise RunError(
-                f"{path}: format version {version} is newer than the version {FORMAT_VERSION} "
-                "that this mri-inv reads; upgrade mri-inv"
-            )
-        return TypeAdapter(kind).validate_python(values)
-    except (ValueError, TypeError, AttributeError) as error:
+    return _validated(path, _read_json(path), kind)
+
+
+def read_manifest(path: Path, arrays: State) -> tuple[Manifest, State]:
+    """Of any released format, brought to the present one together with the run's `arrays`."""
+    values = _read_json(path)
+    version = values.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
         raise RunError(
-            f"{path}: the file is damaged; copy the run again, or fit it anew"
-        ) from error
+            f"{path}: format version {version} is newer than the version {FORMAT_VERSION} "
+            "that this mri-inv reads; upgrade mri-inv"
+        )
+    if version == 1:
+        try:
+            values, arrays = from_format_1(values, arrays)
+        except (KeyError, TypeError, AttributeError) as error:
+            raise damaged(path, f"it lacks or garbles {error}") from error
+    elif version != FORMAT_VERSION or not values.get("weights_digest"):
+        raise damaged(path, "it lacks its format_version or weights_digest")
+    return _validated(path, values, Manifest), arrays
+
+
+def damaged(path: Path, cause: str) -> RunError:
+    return RunError(f"{path}: the file is damaged ({cause}); copy the run again, or fit it anew")
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return TypeAdapter(dict[str, Any]).validate_python(json.loads(path.read_bytes()))
+    except ValueError as error:
+        raise damaged(path, "it is not a whole JSON object") from error
+
+
+def _validated(path: Path, values: dict[str, Any], kind: type[Record]) -> Record:
+    """No key may be unknown, and none missing: today's default need not be what the run had."""
+    adapter = TypeAdapter(kind)
+    try:
+        record = adapter.validate_python(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise damaged(path, f"{place}: {first['msg'].lower()}") from error
+    if odd := _keys(values) ^ _keys(adapter.dump_python(record, mode="json")):
+        raise damaged(
+            path, f"{min(odd)} is {'unknown' if min(odd) in _keys(values) else 'missing'}"
+        )
+    return record
+
+
+def _keys(values: object, above: str = "") -> set[str]:
+    """The path of every key, at any depth."""
+    if isinstance(values, list | tuple):
+        nested = (pair for pair in enumerate(values) if isinstance(pair[1], dict))
+        return {key for index, each in nested for key in _keys(each, f"{above}{index}.")}
+    if not isinstance(values, dict):
+        return set()
+    inner = (_keys(each, f"{above}{name}.") for name, each in values.items())
+    return {f"{above}{name}" for name in values}.union(*inner)

@@ -16,7 +16,7 @@ from mri_inv.core.recording import Label, Sound
 from mri_inv.core.target import CoilTarget, Crop, ImageTarget, Target
 from mri_inv.core.time import frame_times, seconds_to_frames
 from mri_inv.corpus.protection import EXPORT, protecting
-from mri_inv.models.training import State, within
+from mri_inv.models.training import State, select_prefix
 from mri_inv.viz.export import write_csv, write_mat, write_npz
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _AVATAR_FPS = Fraction(30)
 
 
 @dataclass(frozen=True)
-class Portrait:
+class SpeakerProfile:
     """What a run knows of its speaker, for drawing and measuring predictions."""
 
     target: Target
@@ -42,19 +42,19 @@ class Portrait:
         """The `(H, W)` mean head of an MRI speaker."""
         return self.arrays["head"]
 
-    def cropped(self) -> "Portrait":
+    def cropped(self) -> "SpeakerProfile":
         """With nothing of the real head around the region that is predicted."""
         if not isinstance(self.target, ImageTarget):
             return self
         crop = self.target.crop
         target = replace(self.target, crop=Crop(0, 0, crop.width, crop.height))
-        return Portrait(target, self.simulated, {"head": crop.of(self.head)})
+        return SpeakerProfile(target, self.simulated, {"head": crop.of(self.head)})
 
     @cached_property
     def tract(self) -> "Tract | None":
         from mri_inv.evaluation.tract import Tract
 
-        arrays = within(self.arrays, "tract")
+        arrays = select_prefix(self.arrays, "tract")
         return Tract.from_arrays(arrays) if arrays else None
 
     @cached_property
@@ -80,7 +80,7 @@ class Recorded(NamedTuple):
 
 @dataclass(frozen=True)
 class Prediction:
-    portrait: Portrait
+    profile: SpeakerProfile
     sound: Sound
     times: np.ndarray
     """Each frame's time in the sound file that it was predicted from."""
@@ -96,7 +96,7 @@ class Prediction:
     @cached_property
     def frames(self) -> np.ndarray:
         """`(T, H, W)` grey levels of the crop, or `(T, channels)` mm."""
-        return np.concatenate(list(self.pieces())).reshape(-1, *self.portrait.target.shape)
+        return np.concatenate(list(self.pieces())).reshape(-1, *self.profile.target.shape)
 
     def save(
         self,
@@ -128,10 +128,10 @@ class Prediction:
         silent: bool = False,
     ) -> Path:
         """As `save`, to a draft that the owner of outputs has handed out."""
-        target = self.portrait.target
+        target = self.profile.target
         match path.suffix.lower():
             case ".npz":
-                simulated = self.portrait.simulated
+                simulated = self.profile.simulated
                 write_npz(
                     path, self.pieces(), self.times, target, simulated=simulated, **self._extras()
                 )
@@ -162,13 +162,13 @@ class Prediction:
     @property
     def _played(self) -> np.ndarray:
         """Each frame's time in `sound`."""
-        return self.portrait.target.times(len(self.times))
+        return self.profile.target.times(len(self.times))
 
     def _extras(self) -> dict[str, np.ndarray]:
         """What an `.npz` holds beside the frames."""
         extras = {**self.origins, "recording_times": self.times} if self.origins else {}
         if self.recorded:
-            extras["actual"] = self.recorded.frames.reshape(-1, *self.portrait.target.shape)
+            extras["actual"] = self.recorded.frames.reshape(-1, *self.profile.target.shape)
             extras |= {"mask": self.recorded.mask, "actual_times": self.recorded.known_times}
         return extras
 
@@ -193,10 +193,10 @@ class Prediction:
             rows = slice(first, first := first + len(piece))
             yield from mri_pictures(
                 piece.reshape(-1, *target.shape),
-                head=self.portrait.head,
+                head=self.profile.head,
                 crop=target.crop,
                 times=played[rows],
-                simulated=self.portrait.simulated,
+                simulated=self.profile.simulated,
                 actual=recorded.frames[rows].reshape(-1, *target.shape) if recorded else None,
                 mask=recorded.mask[rows] if recorded else None,
                 labels=self.labels,
@@ -209,7 +209,7 @@ class Prediction:
         shown = frame_times(max(seconds_to_frames(self.sound.seconds, fps), 1), fps)
         frames = np.column_stack([np.interp(shown, self._played, each) for each in self.frames.T])
         return avatar_pictures(
-            self.portrait.rig, frames, view=view, simulated=self.portrait.simulated
+            self.profile.rig, frames, view=view, simulated=self.profile.simulated
         )
 
     def _columns(self) -> tuple[np.ndarray, list[str], str]:
@@ -217,7 +217,7 @@ class Prediction:
         from mri_inv.evaluation.regions import REGIONS
         from mri_inv.evaluation.tract import traces
 
-        target = self.portrait.target
+        target = self.profile.target
         coils = target.channels if isinstance(target, CoilTarget) else ()
         names, unit = list(coils or REGIONS), target.unit if coils else self._tract().unit
 
@@ -231,12 +231,12 @@ class Prediction:
         return np.hstack([values, actual]), names + [f"actual_{name}" for name in names], unit
 
     def _tract(self) -> "Tract":
-        if self.portrait.tract is None:
+        if self.profile.tract is None:
             raise RunError(
                 "this run found no vocal tract in its crop, so it has no contours or traces; "
                 "fit it again with --crop auto"
             )
-        return self.portrait.tract
+        return self.profile.tract
 
 
 def export_file(path: Path, protected: Protected, *, overwrite: bool) -> OutputFile:

@@ -11,31 +11,35 @@ from mri_inv.core.recording import Label, Recording, Sound, Speaker
 from mri_inv.features.conditioning import Conditioning, band_limit
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
-from mri_inv.preprocessing.survey import sound_of
-from mri_inv.run.held_out import surveyed
+from mri_inv.preprocessing.repair import sound_of
+from mri_inv.run.held_out import repaired_as_fitted
 from mri_inv.run.prediction import Prediction, Recorded
 from mri_inv.run.run import Run
 
 
-def beside(run: Run, audio: Path, movement: Path, labels: Path | None = None) -> Prediction:
+def predict_with_actual(
+    run: Run, audio: Path, movement: Path, labels: Path | None = None
+) -> Prediction:
     """The prediction from all of `audio`, with the nearest repaired frame of its recording."""
     manifest = run.manifest
     recording = Recording(
         movement.stem, movement, audio, labels, fps=manifest.stated_fps, sensors=manifest.sensors
     )
-    dataset = surveyed(run, Speaker(manifest.plan.speaker, run.target.kind, "folder", (recording,)))
-    say_problems(dataset.survey.problems)
-    prediction, placed = run.predict(audio), dataset.survey.placed(dataset.survey.heard[0])
+    dataset = repaired_as_fitted(
+        run, Speaker(manifest.plan.speaker, run.target.kind, "folder", (recording,))
+    )
+    say_problems(dataset.repaired.problems)
+    prediction, placed = run.predict(audio), dataset.repaired.placed(dataset.repaired.with_sound[0])
     rows = np.searchsorted((placed.times[1:] + placed.times[:-1]) / 2, prediction.times)
     near = np.abs(placed.times[rows] - prediction.times) < 0.75 / float(run.target.fps)
     recorded = Recorded(placed.values[rows], placed.mask[rows] & near, placed.own_times[rows])
     return replace(prediction, recorded=recorded, labels=dataset.labels[recording.name])
 
 
-def in_sequence(run: Run, dataset: Dataset, trials: Sequence[Trial]) -> Prediction:
+def join_trials(run: Run, dataset: Dataset, trials: Sequence[Trial]) -> Prediction:
     """Trials one after another. A video plays them so, each with its own sound and labels."""
     target, rate = run.target, run.manifest.conditioning.sample_rate
-    recordings = {each.name: each for each in dataset.survey.speaker.recordings}
+    recordings = {each.name: each for each in dataset.repaired.speaker.recordings}
     counts = [len(trial.times) for trial in trials]
     firsts, times = np.cumsum([0, *counts]), target.times(sum(counts))
     edges = np.rint(firsts / float(target.fps) * rate).astype(int)
@@ -61,7 +65,7 @@ def in_sequence(run: Run, dataset: Dataset, trials: Sequence[Trial]) -> Predicti
         np.concatenate([trial.movement_times for trial in trials]),
     )
     return Prediction(
-        run.portrait,
+        run.profile,
         Sound(samples, rate),
         np.concatenate([trial.times for trial in trials]),
         lambda: (trial.predicted for trial in trials),

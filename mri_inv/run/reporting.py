@@ -20,11 +20,12 @@ from mri_inv.evaluation.comparison import paired_differences
 from mri_inv.evaluation.metrics import Scores, score
 from mri_inv.evaluation.published import published_for
 from mri_inv.evaluation.tract import TractScores
+from mri_inv.models.estimator import Illustrated
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import worst_first
 from mri_inv.preprocessing.offsets import describe_clock
 from mri_inv.run.prediction import Prediction
-from mri_inv.run.recorded import in_sequence
+from mri_inv.run.recorded import join_trials
 from mri_inv.run.run import RESULTS, Run
 from mri_inv.viz.privacy import sendable
 from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Entry, HeadPicture, Report
@@ -95,7 +96,7 @@ class Evaluation:
         last = self.assessments[-1]
         if not last.trials:
             raise RunError(f"{last.run.folder}: it has no test data; fit with a --test-fraction")
-        return replace(in_sequence(last.run, self.dataset, last.trials), protected=self._protected)
+        return replace(join_trials(last.run, self.dataset, last.trials), protected=self._protected)
 
     def write_report(self, folder: str | PathLike[str]) -> Path:
         """Write the report into a new folder, or in place of an earlier one; return `report.html`.
@@ -135,30 +136,30 @@ class Evaluation:
     @cached_property
     def report(self) -> Report:
         entries = [_entry(each) for each in self.assessments]
-        first, survey = self.assessments[0], self.dataset.survey
+        first, repaired = self.assessments[0], self.dataset.repaired
         if BASELINE not in self.runs and first.trials:
-            mean = first.run.portrait.arrays["mean"]
+            mean = first.run.profile.arrays["mean"]
             flat = [
                 replace(t, predicted=np.broadcast_to(mean, t.actual.shape)) for t in first.trials
             ]
-            entries.insert(0, Entry(BASELINE, score(flat, survey.target, mean), flat))
+            entries.insert(0, Entry(BASELINE, score(flat, repaired.target, mean), flat))
         plans = [run.manifest.plan for run in self.runs.values()]
-        simulated = survey.speaker.simulated or first.run.manifest.simulated
-        names = {each.name for each in survey.speaker.recordings}
-        listed = [*sorted(names), *sorted({each.recording for each in survey.problems} - names)]
+        simulated = repaired.speaker.simulated or first.run.manifest.simulated
+        names = {each.name for each in repaired.speaker.recordings}
+        listed = [*sorted(names), *sorted({each.recording for each in repaired.problems} - names)]
         aliases = {name: f"recording {number}" for number, name in enumerate(listed, start=1)}
         return Report(
-            speaker=survey.speaker.name,
+            speaker=repaired.speaker.name,
             simulated=simulated,
-            target=survey.target,
+            target=repaired.target,
             entries=entries,
             differences=paired_differences({e.name: e.scores for e in entries if e.scores}),
             heads=self._heads(),
-            problems=worst_first(survey.problems),
+            problems=worst_first(repaired.problems),
             facts=self._facts({name: name for name in listed}),
             settings={"data": _without_folders(plans[0].data), "seed": plans[0].seed}
             | {plan.model: plan.settings for plan in plans},
-            published=None if simulated else published_for(survey.speaker),
+            published=None if simulated else published_for(repaired.speaker),
             aliases=aliases if self._real else {},
         )
 
@@ -166,11 +167,11 @@ class Evaluation:
     def _real(self) -> bool:
         """Whether a person's recordings were scored, or learnt from."""
         learnt = (run.manifest.simulated for run in self.runs.values())
-        return not (self.dataset.survey.speaker.simulated and all(learnt))
+        return not (self.dataset.repaired.speaker.simulated and all(learnt))
 
     @cached_property
     def _protected(self) -> Protected:
-        return protecting(self.dataset.survey.speaker, self.assessments[0].run.protected)
+        return protecting(self.dataset.repaired.speaker, self.assessments[0].run.protected)
 
     def _write_videos(self, assessment: Assessment, path: Path) -> None:
         """The first test trials. For a person, `path` gets only the silent prediction."""
@@ -179,47 +180,47 @@ class Evaluation:
         run, trials = assessment.run, assessment.trials
         ends = np.cumsum([len(trial.times) for trial in trials]) / float(run.target.fps)
         shown = trials[: max(int(np.searchsorted(ends, _VIDEO_SECONDS[run.target.kind])), 1)]
-        whole = in_sequence(run, self.dataset, shown)
+        whole = join_trials(run, self.dataset, shown)
         whole.write(_private(path) if self._real else path)
         if self._real and run.target.kind == "mri":
-            alone = replace(whole, portrait=run.portrait.cropped(), recorded=None, labels=())
+            alone = replace(whole, profile=run.profile.cropped(), recorded=None, labels=())
             alone.write(path, silent=True)
         elif self._real:
             copy_without_sound(_private(path), path)  # the avatar shows only the prediction
 
     def _heads(self) -> list[HeadPicture]:
         """The reference, and the recording that lies furthest from it."""
-        target, scans = self.dataset.survey.target, self.dataset.survey.scans
+        target, recordings = self.dataset.repaired.target, self.dataset.repaired.recordings
         if not isinstance(target, ImageTarget):
             return []
-        ranked = sorted(scans, key=lambda scan: scan.take.head_shift or 0)
+        ranked = sorted(recordings, key=lambda checked: checked.info.head_shift or 0)
         return [
             HeadPicture(
-                scan.take.name,
-                scan.mean * scan.take.gain,
-                np.array(scan.take.landmarks) if scan.take.landmarks else None,
+                checked.info.name,
+                checked.mean * checked.info.gain,
+                np.array(checked.info.landmarks) if checked.info.landmarks else None,
                 target.crop,
             )
-            for scan in ranked[:1] + ranked[1:][-1:]
+            for checked in ranked[:1] + ranked[1:][-1:]
         ]
 
     def _facts(self, called: Mapping[str, str]) -> dict[str, str]:
         """They are sent too, so they name a recording only as it is `called`."""
-        survey = self.dataset.survey
-        takes = [scan.take for scan in survey.heard]
-        moved = [f"{called[t.name]}: {how}" for t in takes if (how := describe_clock(t))]
-        states = Counter(take.sync for take in takes)
+        repaired = self.dataset.repaired
+        infos = [checked.info for checked in repaired.with_sound]
+        moved = [f"{called[t.name]}: {how}" for t in infos if (how := describe_clock(t))]
+        states = Counter(info.sync for info in infos)
         facts = {
-            "Recordings": f"{len(takes)} used, at {float(survey.target.fps):.2f} frames a second",
+            "Recordings": f"{len(infos)} used, at {float(repaired.target.fps):.2f} frames a second",
             "Split": self.dataset.split.describe(),
             "Sync": ", ".join(f"{count} {state}" for state, count in states.items()),
             "Retimed": ". ".join(moved) or "none",
             "Audio bandwidth": f"{self.dataset.bandwidth:.0f} Hz",
         }
-        if isinstance(survey.target, ImageTarget):
-            shifts = [take.head_shift for take in takes if take.head_shift is not None]
-            marked = sum(take.placed_by in ("person", "mixed") for take in takes)
-            facts["Crop"] = "x {}, y {}, {} x {} pixels".format(*survey.target.crop)
+        if isinstance(repaired.target, ImageTarget):
+            shifts = [info.head_shift for info in infos if info.head_shift is not None]
+            marked = sum(info.placed_by in ("person", "mixed") for info in infos)
+            facts["Crop"] = "x {}, y {}, {} x {} pixels".format(*repaired.target.crop)
             facts["Head alignment"] = (
                 f"up to {max(shifts):.1f} pixels; {marked} recordings have a person's landmarks"
                 if shifts
@@ -240,17 +241,19 @@ def report_folder(path: Path, protected: Protected) -> OutputFolder:
 
 def _entry(assessment: Assessment) -> Entry:
     run = assessment.run
-    weights = run.arrays.get("model.top_rbm") if run.target.kind == "mri" else None
+    estimator = run.model.estimator
+    figures = estimator.figures(run.state, run.target) if isinstance(estimator, Illustrated) else ()
     return Entry(
         run.model.name,
         assessment.scores,
         assessment.trials,
         run.manifest.curves,
-        None if weights is None else weights.reshape(-1, *run.target.shape),
+        figures,
         fit_seconds=run.manifest.fit_seconds,
         predict_seconds=assessment.predict_seconds,
         tract=assessment.tract,
         beats_mean=assessment.beats_mean,
+        refitted=run.manifest.refitted,
     )
 
 

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from os import PathLike
@@ -14,7 +12,6 @@ import numpy as np
 import safetensors.numpy
 
 from mri_inv.core.errors import InputError, RunError
-from mri_inv.core.example import Features
 from mri_inv.core.files import atomic_write
 from mri_inv.core.outputs import Protected
 from mri_inv.core.progress import log
@@ -25,21 +22,20 @@ from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.protection import Corpus, protecting
 from mri_inv.evaluation.baseline import caution
 from mri_inv.features.conditioning import condition
-from mri_inv.features.hardware import choose_device, front_ends_on
+from mri_inv.features.hardware import choose_device
 from mri_inv.features.voice import Voice
-from mri_inv.models.estimator import Model, Predict
-from mri_inv.models.training import State, within
-from mri_inv.run.catalogue import find_model
+from mri_inv.models.estimator import Model
+from mri_inv.models.predictor import Predictor
+from mri_inv.models.training import State, select_prefix
 from mri_inv.run.folder import UNFINISHED
-from mri_inv.run.manifest import MANIFEST, Manifest, read_record
-from mri_inv.run.prediction import Portrait, Prediction
-from mri_inv.run.settings import changed
+from mri_inv.run.manifest import MANIFEST, Manifest, read_manifest
+from mri_inv.run.prediction import Prediction, SpeakerProfile
+from mri_inv.run.saved_model import saved_model
 
 WEIGHTS = "model.safetensors"
 METRICS = "metrics.json"
 RESULTS = "results.txt"
 
-_PIECE_SECONDS = 20
 _FAR = 1.5
 
 
@@ -69,8 +65,10 @@ class Run:
         return (self.folder / RESULTS).read_text(encoding="utf-8")
 
     @cached_property
-    def portrait(self) -> Portrait:
-        return Portrait(self.target, self.manifest.simulated, within(self.arrays, "speaker"))
+    def profile(self) -> SpeakerProfile:
+        return SpeakerProfile(
+            self.target, self.manifest.simulated, select_prefix(self.arrays, "speaker")
+        )
 
     @cached_property
     def protected(self) -> Protected:
@@ -98,7 +96,7 @@ class Run:
         if not len(times):
             raise InputError(f"{name}: {sound.seconds:.3f} s is shorter than a frame; give more")
         heard = condition(sound, self.manifest.conditioning)
-        strangeness = Voice(**within(self.portrait.arrays, "voice")).strangeness(heard)
+        strangeness = Voice(**select_prefix(self.profile.arrays, "voice")).strangeness(heard)
         if strangeness is None:
             log.warning("%s: no speech was heard", name)
         elif strangeness > _FAR:
@@ -107,35 +105,8 @@ class Run:
                 "noise), so trust the prediction less",
                 name,
             )
-        pieces = partial(self.hear, heard, times)
-        return Prediction(self.portrait, sound, times, pieces, protected=self.protected)
-
-    def hear(self, sound: Sound, times: np.ndarray) -> Iterator[np.ndarray]:
-        """The `(T, D)` frames at `times` of a conditioned sound.
-
-        They come a piece at a time, each from the sound near it, so that memory stays bounded.
-        """
-        front_end, reach = self.model.front_end, self.model.estimator.reach
-        size = seconds_to_frames(_PIECE_SECONDS, self.target.fps) if reach else len(times)
-        # Cuts on whole seconds keep every front end's grid where it is for the whole sound.
-        context = max(reach or [sound.seconds]) + 0.01
-        margin = math.ceil(context + max(front_end.reach or [1]) + 0.1)
-        for piece in np.split(times, range(size, len(times), size)):
-            start, stop = max(int(piece[0]) - margin, 0), math.ceil(piece[-1]) + margin
-            near = sound.samples[start * sound.sample_rate : stop * sound.sample_rate]
-            rows = times[slice(*np.searchsorted(times, [piece[0] - context, piece[-1] + context]))]
-            with front_ends_on(self.device):
-                features = front_end.features(Sound(near, sound.sample_rate), rows - start)
-            yield self.frames(features, piece - start)
-
-    def frames(self, features: Features, times: np.ndarray) -> np.ndarray:
-        """The `(T, D)` frames at `times`, from features that cover them and their context."""
-        if self.model.front_end.frame_rate:
-            frames = self._predict(features, times)
-        else:
-            first = np.abs(features.times - times[0]).argmin()
-            frames = self._predict(features, features.times)[first:][: len(times)]
-        return frames.clip(0, 255) if self.target.kind == "mri" else frames
+        pieces = partial(self.predictor.pieces, heard, times)
+        return Prediction(self.profile, sound, times, pieces, protected=self.protected)
 
     def save_weights(self, folder: Path) -> str:
         """Write them into `folder`, and return their digest."""
@@ -145,9 +116,15 @@ class Run:
             path.write_bytes(content)
         return hashlib.sha256(content).hexdigest()
 
+    @property
+    def state(self) -> State:
+        """What the estimator learnt."""
+        return select_prefix(self.arrays, "model")
+
     @cached_property
-    def _predict(self) -> Predict:
-        return self.model.estimator.predictor(within(self.arrays, "model"), self.device)
+    def predictor(self) -> Predictor:
+        piece = self.manifest.piece_seconds
+        return Predictor(self.model, self.state, self.target, piece, self.device)
 
 
 def load_run(
@@ -164,21 +141,16 @@ def load_run(
         if (folder / UNFINISHED).is_dir():
             advice = "repeat the `fit` command to finish it"
         raise RunError(f"{folder}: no finished run is there; {advice}")
-    manifest = read_record(folder / MANIFEST, Manifest)
-    model = model or find_model(manifest.plan.model, manifest.target.kind)
-    arrays = _read_weights(folder / WEIGHTS, manifest.weights_digest)
-    return Run(
-        folder, manifest, changed(model, manifest.plan.settings), arrays, choose_device(device)
-    )
-
-
-def _read_weights(path: Path, digest: str | None) -> State:
     cure = "copy the run again, or fit it anew"
     try:
-        content = path.read_bytes()
+        content = (folder / WEIGHTS).read_bytes()
         arrays = safetensors.numpy.load(content)
     except (OSError, safetensors.SafetensorError) as error:
-        raise RunError(f"{path}: missing or damaged; {cure}") from error
-    if digest not in (None, hashlib.sha256(content).hexdigest()):
-        raise RunError(f"{path}: these weights are damaged, or belong to another run; {cure}")
-    return arrays
+        raise RunError(f"{folder / WEIGHTS}: missing or damaged; {cure}") from error
+    manifest, arrays = read_manifest(folder / MANIFEST, arrays)
+    if manifest.weights_digest not in (None, hashlib.sha256(content).hexdigest()):
+        raise RunError(
+            f"{folder / WEIGHTS}: these weights are damaged, or belong to another run; {cure}"
+        )
+    model = saved_model(folder / MANIFEST, manifest.plan, manifest.target.kind, model)
+    return Run(folder, manifest, model, arrays, choose_device(device))

@@ -66,6 +66,19 @@ def describe(values: object) -> dict[str, Any]:
     return {".".join(path): to_jsonable_python(value) for path, value in _leaves(values)}
 
 
+def describe_parts(values: object) -> dict[str, str]:
+    """The class of every dataclass inside this one, by its path."""
+    parts = {}
+    for name, value in _fields(values).items():
+        if is_dataclass(value):
+            own = type(value).__module__.startswith("mri_inv.")
+            parts[name] = (
+                type(value).__name__ if own else f"{type(value).__module__}.{type(value).__name__}"
+            )
+            parts |= {f"{name}.{path}": kind for path, kind in describe_parts(value).items()}
+    return parts
+
+
 def describe_model(model: "Model") -> dict[str, Any]:
     return {path: value for path, value in describe(model).items() if path != "name"}
 
@@ -96,13 +109,11 @@ def matching(key: str, models: Sequence["Model"]) -> list[str]:
 def changed(values: Values, settings: Settings) -> Values:
     """A dataclass with the settings at these exact paths replaced, and their types checked."""
     changes = {}
-    for field in fields(values):
-        current = getattr(values, field.name)
+    for name, current in _fields(values).items():
         if is_dataclass(current) and not isinstance(current, type):
-            changes[field.name] = changed(current, _under(settings, field.name))
-        elif field.name in settings:
-            hint = get_type_hints(type(values))[field.name]
-            changes[field.name] = converted(field.name, settings[field.name], hint)
+            changes[name] = changed(current, _under(settings, name))
+        elif name in settings:
+            changes[name] = converted(name, settings[name], get_type_hints(type(values))[name])
     return replace(values, **changes)
 
 
@@ -117,11 +128,14 @@ def _paths(models: Sequence["Model"]) -> list[str]:
     return paths + [f"{model.name}.{path}" for model in models for path in describe_model(model)]
 
 
+def _fields(values: Any) -> dict[str, Any]:
+    return {field.name: getattr(values, field.name) for field in fields(values)}
+
+
 def _leaves(values: Any) -> Iterator[tuple[tuple[str, ...], object]]:
-    for field in fields(values):
-        value = getattr(values, field.name)
+    for name, value in _fields(values).items():
         for path, leaf in _leaves(value) if is_dataclass(value) else [((), value)]:
-            yield (field.name, *path), leaf
+            yield (name, *path), leaf
 
 
 def _under(settings: Settings, name: str) -> dict[str, Any]:

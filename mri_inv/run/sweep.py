@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from mri_inv.core.digest import digest
 from mri_inv.core.errors import MriInvError, RunError, SettingsError
 from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.core.progress import log
@@ -17,7 +18,7 @@ from mri_inv.corpus.speaker import open_speaker
 from mri_inv.evaluation.metrics import HEADLINE
 from mri_inv.features.hardware import choose_device
 from mri_inv.models.estimator import Model
-from mri_inv.preprocessing.cache import Cache, digest
+from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.prepare import prepare
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.catalogue import find_model
@@ -26,7 +27,7 @@ from mri_inv.run.folder import RUNS, check_folders, file_stem, remove_checkpoint
 from mri_inv.run.grid import Cell, Grid, cells_of
 from mri_inv.run.manifest import MANIFEST, read_record, write_record
 from mri_inv.run.run import load_run
-from mri_inv.run.settings import changed, configure, describe, describe_model, matching, overrule
+from mri_inv.run.settings import configure, describe, matching, overrule
 from mri_inv.run.sweep_results import SWEEP_FILES, Outcome, Sweep
 
 _CELLS = "cells"
@@ -197,10 +198,9 @@ def _fit_cell(cell: Cell, context: _Context) -> Outcome:
     speaker = open_speaker(context.corpus, cell.speaker, **context.opening)
     settings = overrule(context.settings[cell.model], dict(cell.values))
     data, (model,) = choose(speaker, [cell.model], None, settings)
-    # A model that went on to learn from the validation data could not be chosen by it.
-    model = changed(model, {key: False for key in describe_model(model) if key.endswith(".refit")})
     dataset = prepare(speaker, data, context.cache)
-    plan = plan_of(dataset, model, cell.seed)
+    # A model that went on to learn from the validation data could not be chosen by it.
+    plan = plan_of(dataset, model, cell.seed, may_refit=False)
     key, cells = digest(plan)[:8], context.folder / _CELLS
     folder = min((path.parent for path in cells.glob(f"*-{key}/{MANIFEST}")), default=None)
     if folder is None:
@@ -212,6 +212,7 @@ def _fit_cell(cell: Cell, context: _Context) -> Outcome:
             folder,
             seed=cell.seed,
             device=device,
+            may_refit=False,
             checkpoints=stages,
             report=False,
             protected=lambda path: None,  # `sweep` has checked, and a worker is elsewhere

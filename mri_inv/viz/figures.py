@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from mri_inv.core.figure import ModelFigure
 from mri_inv.core.files import atomic_write
 from mri_inv.viz.results import BASELINE
 
@@ -85,6 +86,14 @@ def save_figure(figure: Figure, stem: Path) -> Path:
         with atomic_write(path) as partial:
             partial.write_bytes(content)
     return path
+
+
+@styled
+def model_figure(model: str, added: ModelFigure, *, simulated: bool) -> Figure:
+    figure, (axes,) = panels(1, 1, (WIDTH, WIDTH * added.aspect), simulated=simulated)
+    axes.set_title(model)
+    added.draw(axes)
+    return figure
 
 
 @styled

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
+from mri_inv.core.figure import mosaic
 from mri_inv.core.target import Crop
 from mri_inv.core.time import seconds_to_frames
 from mri_inv.viz.figures import WIDTH, panels, shortened, styled
@@ -16,7 +17,6 @@ from mri_inv.viz.stretch import busiest_stretch
 
 _CROP_COLOUR, _LANDMARK_COLOUR = "#ffd166", "#4cc9f0"
 _FRAMES, _SECONDS_BETWEEN_FRAMES = 8, 0.043
-_UNITS, _UNITS_IN_A_ROW = 36, 12
 _MOST_HEADS = 8
 
 
@@ -77,23 +77,6 @@ def heatmap_figure(report: Report) -> Figure:
 
 
 @styled
-def weights_figure(weights: Mapping[str, np.ndarray], *, simulated: bool) -> Figure:
-    """Fig. 5: the strongest of each top RBM's `(units, H, W)` weights, each on its own scale."""
-    mosaics = {}
-    for name, units in weights.items():
-        strongest = units[np.argsort(-np.linalg.norm(units, axis=(1, 2)))[:_UNITS]]
-        peaks = np.abs(strongest).max((1, 2), keepdims=True)
-        mosaics[name] = _mosaic(strongest / np.where(peaks > 0, peaks, 1), _UNITS_IN_A_ROW)
-    height = WIDTH * max(each.shape[0] / each.shape[1] for each in mosaics.values())
-    figure, all_axes = panels(len(mosaics), 1, (WIDTH, height), simulated=simulated)
-    for axes, (name, mosaic) in zip(all_axes, mosaics.items(), strict=True):
-        axes.imshow(mosaic, vmin=-1, vmax=1)
-        axes.set_title(name)
-        axes.set_axis_off()
-    return figure
-
-
-@styled
 def frames_figure(report: Report) -> Figure:
     """Fig. 7: each model's frames above the actual ones, where those may be shown."""
     step = max(seconds_to_frames(_SECONDS_BETWEEN_FRAMES, report.target.fps), 1)
@@ -104,17 +87,17 @@ def frames_figure(report: Report) -> Figure:
     shown += [] if report.anonymous else [("actual", trial.actual[frames])]
     names, rows = zip(*shown, strict=True)
     times = trial.times[frames]
-    mosaic = _mosaic(np.reshape(rows, (-1, *report.target.shape)), len(times))
-    height = (WIDTH - 0.3) / _FRAMES * len(times) * mosaic.shape[0] / mosaic.shape[1]
+    tiles = mosaic(np.reshape(rows, (-1, *report.target.shape)), len(times))
+    height = (WIDTH - 0.3) / _FRAMES * len(times) * tiles.shape[0] / tiles.shape[1]
     figure, (axes,) = panels(1, 1, (WIDTH, height + 0.25), simulated=report.simulated)
-    axes.imshow(mosaic, vmin=0, vmax=white_level(rows[-1]))
-    axes.set_yticks(_centres(len(rows), mosaic.shape[0]), names, rotation=90, va="center")
+    axes.imshow(tiles, vmin=0, vmax=white_level(rows[-1]))
+    axes.set_yticks(_centres(len(rows), tiles.shape[0]), names, rotation=90, va="center")
     ticks = [f"{time:.2f}" for time in times]
     label = f"Time in the sound of {shortened(trial.recording, 40)} (s)"
     if not np.allclose(own := trial.movement_times[frames], times, atol=0.005):
         ticks = [f"{tick} ({time:.2f})" for tick, time in zip(ticks, own, strict=True)]
         label += "; in brackets, in its video"
-    axes.set_xticks(_centres(len(times), mosaic.shape[1]), ticks)
+    axes.set_xticks(_centres(len(times), tiles.shape[1]), ticks)
     axes.set(xlabel=label, frame_on=False)
     axes.tick_params(length=0)
     axes.grid(False)
@@ -124,13 +107,6 @@ def frames_figure(report: Report) -> Figure:
 def _add_colour_bar(axes: Axes, image: AxesImage, label: str) -> None:
     bar = axes.figure.colorbar(image, axes.inset_axes((1.05, 0, 0.05, 1)), label=label)
     bar.ax.spines["outline"].set_visible(False)
-
-
-def _mosaic(tiles: np.ndarray, columns: int) -> np.ndarray:
-    """`(N, H, W)` tiles as one image, row by row, with transparent gaps."""
-    padding = ((0, -len(tiles) % columns), (0, 1), (0, 1))
-    padded = np.pad(tiles.astype(np.float32), padding, constant_values=np.nan)
-    return np.block([list(row) for row in padded.reshape(-1, columns, *padded.shape[1:])])[:-1, :-1]
 
 
 def _centres(count: int, length: int) -> np.ndarray:

@@ -7,14 +7,14 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from mri_inv.viz import image_figures, line_figures
-from mri_inv.viz.figures import save_figure
+from mri_inv.viz.figures import model_figure, save_figure
 from mri_inv.viz.page import data_uri, write_page
 from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Entry, HeadPicture, Report
 from mri_inv.viz.tables import report_tables, save_table
 
 __all__ = ["Entry", "HeadPicture", "Report", "write_report"]
 
-_ALIKE_IN_BOTH = {"errors", "heatmaps", "curves", "weights"}
+_ALIKE_IN_BOTH = {"errors", "heatmaps", "curves"}
 """The figures that neither show nor name a recording."""
 
 
@@ -72,9 +72,8 @@ def _figures(report: Report) -> dict[str, Callable[[], Figure]]:
         figures["constrictions"] = partial(line_figures.constriction_figure, report)
     if any(any(entry.curves.values()) for entry in report.entries):
         figures["curves"] = partial(line_figures.curves_figure, report)
-    if weights := {e.name: e.weights for e in report.entries if e.weights is not None}:
-        simulated = report.simulated
-        figures["weights"] = partial(image_figures.weights_figure, weights, simulated=simulated)
+    for stem, (model, figure) in report.model_figures.items():
+        figures[stem] = partial(model_figure, model, figure, simulated=report.simulated)
     if report.heads:
         figures["heads"] = partial(image_figures.heads_figure, report)
     return figures

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mri_inv.core.example import Trial
+from mri_inv.core.figure import ModelFigure
 from mri_inv.core.recording import Problem
 from mri_inv.core.target import Crop, Target
 from mri_inv.evaluation.baseline import caution
@@ -28,6 +30,8 @@ PRIVATE_PAGE = "report-private.html"
 PRIVATE = "private"
 """The folder of the videos, figures and tables that hold the speaker's voice, scans or names."""
 
+_OWN_FIGURES = {"errors", "heatmaps", "frames", "trajectories", "constrictions", "curves", "heads"}
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -38,8 +42,7 @@ class Entry:
     trials: Sequence[Trial] = ()
     curves: Mapping[str, Mapping[str, Sequence[float]]] = field(default_factory=dict)
     """For each training stage, the `train` and `valid` loss of each epoch."""
-    weights: np.ndarray | None = None
-    """`(units, H, W)` weights of the top RBM."""
+    figures: Sequence[ModelFigure] = ()
     video: Path | None = None
     """An MP4 to embed."""
     fit_seconds: float | None = None
@@ -47,6 +50,8 @@ class Entry:
     """Per second of audio."""
     tract: TractScores | None = None
     beats_mean: bool | None = None
+    refitted: bool = False
+    """Whether it also learnt from the validation data."""
 
 
 @dataclass(frozen=True)
@@ -94,3 +99,15 @@ class Report:
     def models(self) -> Sequence[Entry]:
         """The entries whose predictions are worth drawing: not the baseline, unless it is alone."""
         return [entry for entry in self.entries if entry.name != BASELINE] or self.entries
+
+    @property
+    def model_figures(self) -> dict[str, tuple[str, ModelFigure]]:
+        """The figures that models add, with each model's name, by the stem of their files."""
+        added = [(entry.name, figure) for entry in self.entries for figure in entry.figures]
+        stems: dict[str, tuple[str, ModelFigure]] = {}
+        for model, figure in added:
+            stem = re.sub(r"\W+", "-", figure.name)
+            taken = stem in stems or stem in _OWN_FIGURES
+            if not (self.anonymous and figure.private):
+                stems[re.sub(r"\W+", "-", f"{model}-{stem}") if taken else stem] = model, figure
+        return stems

@@ -75,6 +75,11 @@ def results_table(report: Report) -> Table:
         f"Errors are in {report.target.unit}, over {first.overall['frames']:,} frames in "
         f"{len(first.trials)} test trial{'s' * (len(first.trials) > 1)}, pauses included."
     ]
+    if refitted := [entry.name for entry in report.entries if entry.refitted]:
+        notes.append(
+            f"{', '.join(refitted)} also learnt from the validation part. "
+            "In `compare`, no model does."
+        )
     if not any(bounds):
         notes.append(f"Intervals need at least {MIN_TRIALS} trials.")
     source = ""

@@ -34,7 +34,7 @@ def fitted(model, job=None, layers=False):
     return estimator, state
 
 
-@pytest.mark.parametrize("model", [presets.sequence(), presets.causal_sequence()])
+@pytest.mark.parametrize("model", [presets.sequence(), presets.causal()])
 def test_context_and_curvature_are_learnt_within_the_stated_reach(model):
     estimator, state = fitted(model)
     predict, test = estimator.predictor(state, "cpu"), example(2, 10)

@@ -6,7 +6,7 @@ import soundfile
 
 from mri_inv import DataSettings, open_speaker
 from mri_inv.preprocessing.cache import Cache
-from mri_inv.preprocessing.survey import survey
+from mri_inv.preprocessing.repair import repair_speaker
 
 
 @pytest.fixture
@@ -25,9 +25,9 @@ def speaker_of(tmp_path_factory, take):
 
 
 @pytest.fixture
-def surveyed(speaker_of):
-    def surveyed(precedent=None, crop=None, upright="auto", **recordings):
+def repaired_as_fitted(speaker_of):
+    def repaired_as_fitted(run_reference=None, crop=None, upright="auto", **recordings):
         settings = DataSettings(crop=crop, sync="none", upright=upright)
-        return survey(speaker_of(**recordings), settings, Cache(), precedent)
+        return repair_speaker(speaker_of(**recordings), settings, Cache(), run_reference)
 
-    return surveyed
+    return repaired_as_fitted

@@ -9,7 +9,7 @@ from mri_inv.core.recording import Movie, Recording
 from mri_inv.corpus.movie import read_movie
 from mri_inv.preprocessing.bad_frames import frame_faults
 from mri_inv.preprocessing.captions import find_captions
-from mri_inv.preprocessing.take import in_runs, runs_of
+from mri_inv.preprocessing.info import in_runs, runs_of
 
 HELD = ((10, 11), (20, 23), (40, 75))
 
@@ -41,11 +41,11 @@ def test_runs_give_back_their_flags(flags):
     assert in_runs(runs_of(np.array(flags, bool)), len(flags)).tolist() == flags
 
 
-def test_bad_frames_are_masked_and_named_with_their_times(surveyed, take):
+def test_bad_frames_are_masked_and_named_with_their_times(repaired_as_fitted, take):
     frames = held(take.movie.frames)
     frames[30], frames[32:34] = 0, 128
-    found = surveyed(a=frames)
-    masked = runs_of(~found.targets(found.scans[0])["mask"])
+    found = repaired_as_fitted(a=frames)
+    masked = runs_of(~found.targets(found.recordings[0])["mask"])
     assert masked == ((10, 11), (20, 23), (30, 31), (32, 34), (40, 75))
     assert [problem.message for problem in found.problems] == [
         "left out 3 blank frames at 1.29 s, 1.38 to 1.47 s",
@@ -66,13 +66,16 @@ def test_frames_that_the_file_lacks_are_masked(take):
 
 
 @pytest.mark.parametrize("codec", [None, "libx264", "mpeg4"])
-def test_a_wholly_frozen_video_is_left_out(surveyed, take, tmp_path, codec):
+def test_a_wholly_frozen_video_is_left_out(repaired_as_fitted, take, tmp_path, codec):
     frozen = take.movie.frames[[5] * len(take.movie.frames)]
     if codec:
         frozen = compressed(frozen, tmp_path / "a.mp4", codec).frames
-    assert [scan.take.name for scan in surveyed(a=frozen, b=take.movie.frames).scans] == ["b"]
+    assert [
+        checked.info.name
+        for checked in repaired_as_fitted(a=frozen, b=take.movie.frames).recordings
+    ] == ["b"]
     with pytest.raises(MriInvError, match="a: the picture is frozen"):
-        surveyed(a=frozen)
+        repaired_as_fitted(a=frozen)
 
 
 @pytest.mark.parametrize("ratio", [30 / 23.18, 2, 3.6])
@@ -97,9 +100,9 @@ def test_a_transient_is_found_where_the_scan_starts_again(take, after_blank):
     assert (start, stop) == (30, pytest.approx(30 + 8 * np.log(1 / 0.03), abs=8))
 
 
-def test_a_file_that_ends_before_it_has_settled_is_left_out(surveyed, take):
-    found = surveyed(a=take.movie.frames, b=restarted(take.movie.frames[:18], 0))
-    assert [scan.take.name for scan in found.scans] == ["a"]
+def test_a_file_that_ends_before_it_has_settled_is_left_out(repaired_as_fitted, take):
+    found = repaired_as_fitted(a=take.movie.frames, b=restarted(take.movie.frames[:18], 0))
+    assert [checked.info.name for checked in found.recordings] == ["a"]
     assert any("ends before" in problem.message for problem in found.problems)
 
 
@@ -124,11 +127,11 @@ def test_a_transient_is_found_in_real_flickering_frames(real_data):
 
 
 @pytest.mark.parametrize("gain", [6, 1000])
-def test_a_flash_is_left_out_and_changes_no_other_frame(surveyed, take, gain):
+def test_a_flash_is_left_out_and_changes_no_other_frame(repaired_as_fitted, take, gain):
     frames = take.movie.frames.astype(np.float32)
-    clean = surveyed(a=frames)
+    clean = repaired_as_fitted(a=frames)
     frames[40] *= gain
-    found = surveyed(a=frames)
-    assert np.flatnonzero(~found.scans[0].take.usable()).tolist() == [40]
+    found = repaired_as_fitted(a=frames)
+    assert np.flatnonzero(~found.recordings[0].info.usable()).tolist() == [40]
     assert found.target == clean.target
-    assert found.scans[0].take.gain == pytest.approx(clean.scans[0].take.gain, rel=0.02)
+    assert found.recordings[0].info.gain == pytest.approx(clean.recordings[0].info.gain, rel=0.02)

@@ -70,14 +70,14 @@ def checked(folder, positions, coils=PLACES):
     return tracks.positions.reshape(positions.shape), said
 
 
-def surveyed(folder, takes, coils=PLACES):
+def repaired_as_fitted(folder, takes, coils=PLACES):
     """What `check` says of each take; the second time, so that it comes from the cache."""
     (folder / "ann").mkdir()
     for index, positions in enumerate(takes):
         save(folder / "ann" / f"t{index}.csv", positions, coils)
-    found = [check(open_speaker(folder, "ann"), DataSettings()).survey for _ in range(2)][1]
+    found = [check(open_speaker(folder, "ann"), DataSettings()).repaired for _ in range(2)][1]
     said = " | ".join(str(each) for each in found.problems if "no audio" not in each.message)
-    return [scan.take.name for scan in found.scans], said
+    return [checked.info.name for checked in found.recordings], said
 
 
 @pytest.mark.parametrize("rows", [slice(100, 150), slice(0, 40), slice(220, 300), slice(20, 25)])
@@ -186,7 +186,7 @@ def test_a_file_with_a_dead_coil_or_another_origin_is_left_out(tmp_path):
     takes[2][:, 3] = PLACES["T2"] + np.random.default_rng(0).normal(0, 0.03, (300, 2))
     takes[3] += 30
     takes[4] /= 10
-    used, said = surveyed(tmp_path, takes)
+    used, said = repaired_as_fitted(tmp_path, takes)
     assert used == ["t0", "t4", "t5", "t6"]
     for part in ("t1: stuck or lost", "t2: T2 hardly", "t3: coils jump", "t4: positions are in"):
         assert part in said
@@ -194,18 +194,18 @@ def test_a_file_with_a_dead_coil_or_another_origin_is_left_out(tmp_path):
 
 def test_a_swap_that_only_the_other_files_show_is_left_out(tmp_path):
     takes = [speech(seed)[:, :2] for seed in range(4)]
-    used, said = surveyed(tmp_path, [*takes[:3], takes[3][:, ::-1]], ("UL", "JAW"))
+    used, said = repaired_as_fitted(tmp_path, [*takes[:3], takes[3][:, ::-1]], ("UL", "JAW"))
     assert used == ["t0", "t1", "t2"]
     assert "t3: UL and JAW lie in each other's usual place" in said
 
 
 def test_one_coil_in_centimetres_is_refused_by_its_movement(tmp_path):
     with pytest.raises(InputError, match="convert the positions to mm"):
-        surveyed(tmp_path, [speech()[:, 2] / 10], ["T1"])
+        repaired_as_fitted(tmp_path, [speech()[:, 2] / 10], ["T1"])
 
 
 def test_standardised_coils_are_used_and_said_to_be_so(tmp_path):
-    used, said = surveyed(tmp_path, [(speech() - speech().mean(0)) / speech().std(0)])
+    used, said = repaired_as_fitted(tmp_path, [(speech() - speech().mean(0)) / speech().std(0)])
     assert used == ["t0"]
     assert "standard deviations, not in mm" in said
 

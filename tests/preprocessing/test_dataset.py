@@ -8,8 +8,8 @@ import soundfile
 
 from mri_inv import DataSettings, LspWindow, MriInvError, open_speaker
 from mri_inv.core.target import Crop
+from mri_inv.preprocessing import checking, images, offsets
 from mri_inv.preprocessing import dataset as dataset_module
-from mri_inv.preprocessing import images, offsets, scan
 from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.prepare import prepare
 
@@ -39,7 +39,10 @@ def prepared(tmp_path):
 
 
 def targets(dataset):
-    return [dataset.whole(each, LspWindow()).targets.astype(float) for each in dataset.survey.heard]
+    return [
+        dataset.whole(each, LspWindow()).targets.astype(float)
+        for each in dataset.repaired.with_sound
+    ]
 
 
 def test_a_planted_head_motion_is_undone(write, prepared, take):
@@ -78,8 +81,8 @@ def test_odd_recordings_are_named_and_the_others_go_on(write, prepared, take, tm
     write("mute", samples=None)
     write("torn")
     (tmp_path / "ann" / "torn.npy").write_bytes(b"not a stack")
-    found = prepared().survey
-    assert [each.take.name for each in found.heard] == ["a", "b"]
+    found = prepared().repaired
+    assert [each.info.name for each in found.with_sound] == ["a", "b"]
     said = {problem.recording: problem.message for problem in reversed(found.problems)}
     assert "audio 2.0 s" in said["b"]
     assert "68 x 136" in said["large"]
@@ -94,7 +97,7 @@ def test_an_offset_set_by_hand_pairs_the_same_frames_with_the_same_sound(
     write("b", samples=np.pad(take.sound.samples, (8000, 0)))
     (tmp_path / "offsets.csv").write_text("Recording;Audio offset\r\nB;0,4\r\n")
     dataset = prepared(replace(PLAIN, offsets=tmp_path / "offsets.csv"))
-    clean, late = (dataset.whole(each, LspWindow()) for each in dataset.survey.heard)
+    clean, late = (dataset.whole(each, LspWindow()) for each in dataset.repaired.with_sound)
     np.testing.assert_array_equal(clean.targets, late.targets)
     assert np.median(np.abs(clean.features.values - late.features.values)) < 1e-3
 
@@ -103,14 +106,14 @@ def test_test_frames_reach_neither_the_examples_nor_the_crop(write, prepared, ta
     write("a")
     settings = replace(PLAIN, crop="auto", test_fraction=0.3)
     clean = prepared(settings)
-    frames, times = take.movie.frames.copy(), clean.survey.target.times(len(take.movie.frames))
+    frames, times = take.movie.frames.copy(), clean.repaired.target.times(len(take.movie.frames))
     for stretch in clean.split.of("test"):
         rows = (times >= stretch.start) & (times < stretch.end)
         frames[rows] = np.roll(frames[rows], (20, 20), (1, 2))
     write("a", frames)
     spoilt = prepared(settings)
-    assert spoilt.survey.target == clean.survey.target
-    np.testing.assert_array_equal(spoilt.survey.anchor.mean, clean.survey.anchor.mean)
+    assert spoilt.repaired.target == clean.repaired.target
+    np.testing.assert_array_equal(spoilt.repaired.head.mean, clean.repaired.head.mean)
     assert spoilt.fingerprint != clean.fingerprint
     train, valid = spoilt.examples(LspWindow())
     assert not np.isin(times[rows], np.concatenate([each.times for each in train + valid])).any()
@@ -124,7 +127,7 @@ def test_a_second_preparation_reads_nothing_until_a_file_changes(
     first, _ = prepared(DataSettings()).examples(LspWindow())
     with monkeypatch.context() as patch:
         for module, name in [
-            (scan, "read_movie"),
+            (checking, "read_movie"),
             (images, "read_movie"),
             (images, "register_heads"),
             (offsets, "estimate_offsets"),

@@ -33,9 +33,9 @@ def test_frames_without_sound_are_not_learnt_and_do_not_upset_the_sync(long_take
     write_take(tmp_path / "ann/a", a.movie, a.sound)
     write_take(tmp_path / "ann/b", b.movie, filled(b.sound, 2, 12))
     dataset = prepare(open_speaker(tmp_path, "ann"), DataSettings(), Cache(tmp_path / ".cache"))
-    scan = dataset.survey.heard[1]
-    whole = dataset.whole(scan, LspWindow())
+    checked = dataset.repaired.with_sound[1]
+    whole = dataset.whole(checked, LspWindow())
     np.testing.assert_array_equal(whole.mask, np.abs(whole.times - 7) > 5.04)
-    assert scan.take.clock.is_constant
-    assert scan.take.correction == 0
-    assert any("sound is dead, at 2.00 to 12.00 s" in p.message for p in dataset.survey.problems)
+    assert checked.info.clock.is_constant
+    assert checked.info.correction == 0
+    assert any("sound is dead, at 2.00 to 12.00 s" in p.message for p in dataset.repaired.problems)

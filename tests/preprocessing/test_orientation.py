@@ -12,16 +12,18 @@ from mri_inv.core.target import Crop
 from mri_inv.corpus.movie import read_movie
 from mri_inv.landmarks.file import Point, read_points, save_points
 from mri_inv.preprocessing import images, orientation
+from mri_inv.preprocessing.checking import CheckedRecording
 from mri_inv.preprocessing.framing import ORIENTATIONS, Framing
-from mri_inv.preprocessing.scan import Scan
-from mri_inv.preprocessing.survey import Precedent
-from mri_inv.preprocessing.take import Take
+from mri_inv.preprocessing.info import RecordingInfo
+from mri_inv.preprocessing.repair import RunReference
 
 SIDEWAYS = Framing(1)
 
 
 def scan_of(pictures):
-    return Scan(None, Take("a", "a", 100, Fraction(23)), *pictures.astype(np.float32))
+    return CheckedRecording(
+        None, RecordingInfo("a", "a", 100, Fraction(23)), *pictures.astype(np.float32)
+    )
 
 
 def pictures_of(frames):
@@ -29,14 +31,16 @@ def pictures_of(frames):
 
 
 def values(found):
-    return [found.targets(scan)["values"] for scan in found.scans]
+    return [found.targets(checked)["values"] for checked in found.recordings]
 
 
 def assert_found_upright(pictures, orientations=ORIENTATIONS):
     """An upright head stays, whichever way it faces, and any other ends up facing left."""
     for each in orientations:
-        (scan,), _ = orientation.upright([scan_of(each.of(pictures))])
-        np.testing.assert_array_equal(scan.mean, (pictures if each.turns else each.of(pictures))[0])
+        (checked,), _ = orientation.upright([scan_of(each.of(pictures))])
+        np.testing.assert_array_equal(
+            checked.mean, (pictures if each.turns else each.of(pictures))[0]
+        )
 
 
 def test_anatomy_alone_tells_which_side_is_up(take):
@@ -62,36 +66,45 @@ def test_anatomy_tells_it_for_every_real_speaker(real_data, name):
 @pytest.mark.parametrize("blur", [0, 3, 8, 1000])
 def test_pictures_of_no_head_pass_untouched(blur):
     noise = np.random.default_rng(blur).normal(size=(3, 2, 40, 50)) * (blur < 1000)
-    scans = [
+    recordings = [
         scan_of(each.clip(0)) for each in ndimage.gaussian_filter(noise, blur % 1000, axes=(2, 3))
     ]
-    found, problems = orientation.upright(scans)
-    assert ([scan.take for scan in found], problems) == ([scan.take for scan in scans], [])
+    found, problems = orientation.upright(recordings)
+    assert ([checked.info for checked in found], problems) == (
+        [checked.info for checked in recordings],
+        [],
+    )
 
 
 @pytest.mark.parametrize("framing", ORIENTATIONS[1:])
-def test_one_odd_file_is_brought_to_the_others(surveyed, take, framing):
+def test_one_odd_file_is_brought_to_the_others(repaired_as_fitted, take, framing):
     frames = take.movie.frames[:, :, :64]
-    found = surveyed(a=framing.of(frames), b=frames, c=frames)
+    found = repaired_as_fitted(a=framing.of(frames), b=frames, c=frames)
     np.testing.assert_allclose(values(found)[0], values(found)[1], atol=1)
     assert [(each.recording, each.outcome) for each in found.problems] == [("a", "repaired")]
 
 
-def test_the_upright_file_is_followed_though_most_are_turned(surveyed, take):
+def test_the_upright_file_is_followed_though_most_are_turned(repaired_as_fitted, take):
     facing_right = take.movie.frames[..., ::-1]
-    found = surveyed(a=SIDEWAYS.of(facing_right), b=SIDEWAYS.of(facing_right), c=facing_right)
-    assert [scan.take.framing for scan in found.scans] == [Framing(3), Framing(3), Framing()]
+    found = repaired_as_fitted(
+        a=SIDEWAYS.of(facing_right), b=SIDEWAYS.of(facing_right), c=facing_right
+    )
+    assert [checked.info.framing for checked in found.recordings] == [
+        Framing(3),
+        Framing(3),
+        Framing(),
+    ]
 
 
-def test_a_head_is_refused_if_no_side_is_certainly_up(surveyed, take, monkeypatch):
+def test_a_head_is_refused_if_no_side_is_certainly_up(repaired_as_fitted, take, monkeypatch):
     monkeypatch.setattr(orientation, "head_likeness", lambda mean, _: len(mean) / 100)
     with pytest.raises(MriInvError, match=r"not upright.*crown at the top"):
-        surveyed(a=take.movie.frames[:, 10:58])
+        repaired_as_fitted(a=take.movie.frames[:, 10:58])
 
 
-def test_a_given_crop_refers_to_the_upright_frames(surveyed, take):
+def test_a_given_crop_refers_to_the_upright_frames(repaired_as_fitted, take):
     crop = Crop(10, 20, 30, 24)
-    (found,) = values(surveyed(crop=crop, a=SIDEWAYS.of(take.movie.frames)))
+    (found,) = values(repaired_as_fitted(crop=crop, a=SIDEWAYS.of(take.movie.frames)))
     np.testing.assert_array_equal(found.reshape(-1, 24, 30), crop.of(take.movie.frames))
 
 
@@ -104,21 +117,21 @@ def test_marks_made_before_a_turn_are_not_used_after_it(take, tmp_path):
     assert read_points(file, [images.head_of(turned)]) == {"a": {}}
 
 
-def test_turning_can_be_overruled_and_sizes_are_still_matched(surveyed, take):
+def test_turning_can_be_overruled_and_sizes_are_still_matched(repaired_as_fitted, take):
     frames = SIDEWAYS.of(take.movie.frames)
-    found = surveyed(upright="none", a=frames, b=frames, c=frames[:, 2:-2])
-    assert [scan.take.framing.steps() for scan in found.scans] == [
+    found = repaired_as_fitted(upright="none", a=frames, b=frames, c=frames[:, 2:-2])
+    assert [checked.info.framing.steps() for checked in found.recordings] == [
         [],
         [],
         ["padded or trimmed to 68 x 68 pixels"],
     ]
 
 
-def test_a_run_that_was_fitted_sideways_stays_so(surveyed, take):
+def test_a_run_that_was_fitted_sideways_stays_so(repaired_as_fitted, take):
     frames = take.movie.frames
-    old = surveyed(upright="none", a=SIDEWAYS.of(frames))
-    precedent = Precedent(old.target, old.anchor, (old.scans[0].take,))
-    own, new = values(surveyed(precedent, a=SIDEWAYS.of(frames), b=frames))
+    old = repaired_as_fitted(upright="none", a=SIDEWAYS.of(frames))
+    run_reference = RunReference(old.target, old.head, (old.recordings[0].info,))
+    own, new = values(repaired_as_fitted(run_reference, a=SIDEWAYS.of(frames), b=frames))
     np.testing.assert_array_equal(own, values(old)[0])
     np.testing.assert_allclose(new, own, atol=1)
 
@@ -144,9 +157,9 @@ def test_a_run_on_turned_frames_learns_and_scores_as_on_upright_ones(speaker_of,
         lambda frames: SIDEWAYS.of(frames.repeat(2, 1).repeat(2, 2)),
     ],
 )
-def test_another_frame_size_is_brought_to_the_usual(surveyed, take, resize):
+def test_another_frame_size_is_brought_to_the_usual(repaired_as_fitted, take, resize):
     frames = take.movie.frames
-    odd, usual, _ = values(surveyed(a=resize(frames), b=frames, c=frames))
+    odd, usual, _ = values(repaired_as_fitted(a=resize(frames), b=frames, c=frames))
     assert np.abs(odd.astype(float) - usual).mean() < 0.3
 
 
@@ -155,6 +168,6 @@ def test_pixels_grow_as_frames_shrink(take):
     assert orientation.reframed(large, Framing(size=(68, 68))).pixel_mm == 3
 
 
-def test_frames_that_cannot_be_made_alike_are_named_with_a_cure(surveyed, take):
-    found = surveyed(a=take.movie.frames, b=take.movie.frames.repeat(2, 1))
+def test_frames_that_cannot_be_made_alike_are_named_with_a_cure(repaired_as_fitted, take):
+    found = repaired_as_fitted(a=take.movie.frames, b=take.movie.frames.repeat(2, 1))
     assert "export the same view of the head at 68 x 68" in found.problems[0].message

@@ -101,7 +101,7 @@ def test_check_tells_measured_from_set_by_hand_and_unchecked(folder):
 def test_a_jump_can_be_set_by_hand(folder):
     (by_hand := folder / "jump.csv").write_text("recording,start,audio_offset\nlate,5,0.5\n")
     settings = DataSettings(sync="none", offsets=by_hand)
-    late = check(open_speaker(folder / "corpus", "ann"), settings).survey.scans[1].take
+    late = check(open_speaker(folder / "corpus", "ann"), settings).repaired.recordings[1].info
     assert late.clock.to_sound(np.array([4.0, 6.0])).tolist() == [4, 6.5]
 
 
@@ -110,8 +110,8 @@ def test_a_mislabelled_rate_is_put_right_and_its_file_used(long_takes, mislabell
     for name, take in zip("ab", long_takes, strict=False):
         fps = Fraction(25) if name in mislabelled else None
         write_take(tmp_path / "ann" / name, take.movie, take.sound, fps=fps)
-    found = check(open_speaker(tmp_path, "ann"), PLAIN).survey
-    assert len(found.heard) == 2
+    found = check(open_speaker(tmp_path, "ann"), PLAIN).repaired
+    assert len(found.with_sound) == 2
     assert float(found.target.fps) == pytest.approx(23.18, abs=0.04)
     assert {each.recording for each in found.problems if "not 25.00" in each.message} == mislabelled
 
@@ -123,7 +123,7 @@ def test_a_file_at_a_truly_other_rate_is_skipped(long_takes, tmp_path):
     write_take(
         tmp_path / "ann/c", c.movie, c.sound, frames=c.movie.frames[::2], fps=c.movie.fps / 2
     )
-    (problem,) = check(open_speaker(tmp_path, "ann"), PLAIN).survey.problems
+    (problem,) = check(open_speaker(tmp_path, "ann"), PLAIN).repaired.problems
     assert (problem.recording, problem.outcome) == ("c", "skipped")
     assert "11.59 fps" in problem.message
 

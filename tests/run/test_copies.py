@@ -80,7 +80,7 @@ def test_without_its_corpus_too_it_knows_a_copy_by_its_length(old_run, long_take
     (tested,) = run.manifest.split.of("test", recording="a")
     assert scored(run, tmp_path) == [("x", tested.start, tested.end)]
     write_lossy(tmp_path / "ann/y", long_takes[2].movie, long_takes[2].sound, 0, 90)
-    problems = evaluate(run, tmp_path).dataset.survey.problems
+    problems = evaluate(run, tmp_path).dataset.repaired.problems
     assert [each.recording for each in problems if "miss a cut copy" in each.message] == ["y"]
 
 

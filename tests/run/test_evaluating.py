@@ -19,7 +19,7 @@ def test_a_moved_corpus_is_not_taken_for_new_recordings(mri_run, corpus, tmp_pat
 def test_new_recordings_are_aligned_to_the_runs_head_and_scored_whole(mri_run, tmp_path):
     result = evaluate(mri_run, simulate(tmp_path / "new", sentences=2, seed=5))
     assert len(result.scores["arch2"].trials) == 2
-    assert result.dataset.survey.scans[0].take.head_shift > 0.1
+    assert result.dataset.repaired.recordings[0].info.head_shift > 0.1
     assert result.scores["arch2"].overall["explained"] > 0.05
 
 

@@ -11,6 +11,7 @@ import rich.table
 from matplotlib.text import Text
 
 from mri_inv.core.example import Trial
+from mri_inv.core.figure import ModelFigure
 from mri_inv.core.recording import Label, Problem, Speaker
 from mri_inv.core.target import CoilTarget, Crop, ImageTarget
 from mri_inv.evaluation.comparison import paired_differences
@@ -67,7 +68,7 @@ def report(tmp_path_factory):
     model = replace(
         entry("arch2", IMAGE, 15),
         curves={"rbm": {"train": [2.0]}, "tuning": {"train": [3, 2], "valid": [3, 2.5]}, "x": {}},
-        weights=np.zeros((3, 8, 10)),
+        figures=[ModelFigure("weights", "Weights", "", lambda axes: axes.imshow(np.eye(3)))],
         video=video,
         tract=TractScores(1.5, "mm", {"lips": 0.5, "velum": np.nan}, traces, traces),
     )

@@ -8,8 +8,8 @@ from torch import nn
 
 from mri_inv.core.errors import SettingsError, require_positive
 from mri_inv.features.hardware import product_dtype
-from mri_inv.models.temporal.tape import Tape
-from mri_inv.models.training import Job, Stage
+from mri_inv.models.temporal.rows import Rows
+from mri_inv.models.training import Job, Stage, State
 
 _WINDOW = 128
 _STEPS_PER_EPOCH = 50
@@ -53,12 +53,17 @@ class Convolutions:
         span = sum(self.dilations)
         return (2 * span, 0) if self.causal else (span, span)
 
-    def fit(self, tape: Tape, job: Job, name: str, recipe: object) -> "Network":
-        """Train by AdamW, at a rate that rises and then falls evenly to zero."""
-        growth = min(max(tape.seconds / 60, 1), 40) ** 0.5
+    def fit(self, data: Rows, job: Job, name: str, recipe: object, start: State) -> "Network":
+        """Train by AdamW, at a rate that rises and then falls evenly to zero.
+
+        It goes on from the weights in `start`, if there are any.
+        """
+        growth = min(max(data.seconds / 60, 1), 40) ** 0.5
         epochs = math.ceil(self.steps * growth / _STEPS_PER_EPOCH)
         with job.seeded(name):
-            network = Network(self, tape.x.shape[1], self.width, tape.y.shape[1]).to(job.device)
+            network = Network(self, data.x.shape[1], self.width, data.y.shape[1]).to(job.device)
+        if start:
+            network = Network.restore(self, start).to(job.device).train()
         optimiser, tensors = _adam(network, self.weight_decay)
         dtype = product_dtype(job.device)
 
@@ -68,7 +73,7 @@ class Convolutions:
                 done = (index + (step + 0.5) / _STEPS_PER_EPOCH) / epochs
                 pace = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
                 optimiser.param_groups[0]["lr"] = self.rate * pace
-                x, y, mask = self._batch(tape)
+                x, y, mask = self._batch(data)
                 with torch.autocast(x.device.type, dtype, enabled=dtype != torch.float32):
                     error = (network(x) - y) * mask[..., None]
                 loss = (error[:, 2:] - self.persistence * error[:, :-2]).square().mean()
@@ -81,19 +86,19 @@ class Convolutions:
         job.run(Stage(name, recipe, tensors, epoch, epochs))
         return network.eval()
 
-    def _batch(self, tape: Tape) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    def _batch(self, data: Rows) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Random windows at random speeds, mixed in pairs."""
-        shape, device = (2, self.batch, 1), tape.x.device
-        length = torch.where(torch.rand(shape) < _PLAIN_SHARE, tape.plain, len(tape.x))
+        shape, device = (2, self.batch, 1), data.x.device
+        length = torch.where(torch.rand(shape) < _PLAIN_SHARE, data.plain, len(data.x))
         speed = torch.exp(self.stretch * (2 * torch.rand(shape) - 1))
         offsets = torch.rand(shape) + speed * torch.arange(_WINDOW)
         rows = (torch.randint(2**40, shape) + offsets.long()) % length
         rows, after = rows.to(device), ((rows + 1) % length).to(device)
         between = offsets.frac()[..., None].to(device)
         share = torch.distributions.Beta(self.mixup, self.mixup).sample((self.batch, 1, 1))
-        pairs = (torch.lerp(each[rows], each[after], between) for each in (tape.x, tape.y))
+        pairs = (torch.lerp(each[rows], each[after], between) for each in (data.x, data.y))
         x, y = (torch.lerp(first, second, share.to(device)) for first, second in pairs)
-        return x, y, (tape.mask[rows] & tape.mask[after]).all(0)
+        return x, y, (data.mask[rows] & data.mask[after]).all(0)
 
 
 class Network(nn.Module):
@@ -108,11 +113,13 @@ class Network(nn.Module):
         nn.init.zeros_(self.last.weight)
 
     @classmethod
-    def restore(cls, settings: Convolutions, weights: dict[str, torch.Tensor]) -> "Network":
-        """A trained network, ready to predict on the device of its `weights`."""
+    def restore(cls, settings: Convolutions, weights: State) -> "Network":
+        """A trained network, ready to predict."""
         width, inputs = weights["first.weight"].shape
         network = cls(settings, inputs, width, len(weights["last.bias"]))
-        network.load_state_dict(weights, assign=True)
+        if weights.keys() != network.state_dict().keys():
+            raise SettingsError("the saved network has another number of dilations; keep its own")
+        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
         return network.eval()
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -121,7 +128,7 @@ class Network(nn.Module):
             ahead = 0 if self.settings.causal else gap
             padded = nn.functional.pad(self._normed(hidden), (0, 0, 2 * gap - ahead, ahead))
             # On a CPU, a product with three shifted copies is faster than torch's convolution.
-            taps = torch.cat([padded[:, tap * gap :][:, :count] for tap in range(3)], 2)
+            taps = torch.cat([padded.narrow(1, tap * gap, count) for tap in range(3)], 2)
             hidden = hidden + block(taps).relu()
         return self.last(self._normed(hidden))
 

@@ -20,18 +20,18 @@ from mri_inv.preprocessing.cache import Arrays, Cache
 from mri_inv.preprocessing.captions import erased, find_captions
 from mri_inv.preprocessing.coil_faults import checked_tracks
 from mri_inv.preprocessing.dead_sound import dead_sound_problems, dead_stretches
-from mri_inv.preprocessing.take import Caption, Take, runs_of
+from mri_inv.preprocessing.info import Caption, RecordingInfo, runs_of
 
 _BLOCK = 1024
 _CAPTIONS = TypeAdapter(tuple[Caption, ...])
 
 
 @dataclass(frozen=True)
-class Scan:
+class CheckedRecording:
     """A recording, with the mean and deviation over time of its pixels or channels."""
 
     recording: Recording
-    take: Take
+    info: RecordingInfo
     mean: np.ndarray
     deviation: np.ndarray
     pixel_mm: float | None = None
@@ -44,30 +44,30 @@ class Scan:
     """The shape of a frame in the file, before any framing."""
 
 
-def scan_speaker(
+def check_recordings(
     speaker: Speaker, cache: Cache, *, erase: bool = True
-) -> tuple[list[Scan], list[Problem]]:
+) -> tuple[list[CheckedRecording], list[Problem]]:
     """Scan each recording. One that cannot be read is a problem, unless none can.
 
     With `erase`, pictures are searched for captions, and measured without them.
     """
-    scans, problems, errors = [], [], []
+    recordings, problems, errors = [], [], []
     for recording in track(speaker.recordings, "Reading recordings"):
         try:
-            scan = _scan_movement(recording, speaker, cache, erase)
+            checked = _check_movement(recording, speaker, cache, erase)
         except InputError as error:
             errors.append(error)
             problems.append(Problem(recording.name, str(error), "skipped"))
             continue
         try:
-            scan = _with_audio(scan, cache)
+            checked = _with_audio(checked, cache)
         except InputError as error:
             problems.append(Problem(recording.name, str(error), "skipped"))
-        problems += scan.problems
-        scans.append(scan)
-    if not scans:
+        problems += checked.problems
+        recordings.append(checked)
+    if not recordings:
         raise errors[0]
-    return scans, problems
+    return recordings, problems
 
 
 def moments(frames: np.ndarray) -> Arrays:
@@ -78,21 +78,23 @@ def moments(frames: np.ndarray) -> Arrays:
     return {"mean": mean, "deviation": np.sqrt(squares / len(frames))}
 
 
-def usual(scans: Sequence[Scan], values: Sequence[object]) -> int:
-    """The index of the first scan whose value most seconds share, counting sound first."""
+def usual(recordings: Sequence[CheckedRecording], values: Sequence[object]) -> int:
+    """The index of the first recording whose value most seconds share, counting sound first."""
     seconds: dict[object, np.ndarray] = {}
-    for scan, value in zip(scans, values, strict=True):
-        heard = scan.take.seconds * np.array([bool(scan.take.audio_digest), 1])
+    for checked, value in zip(recordings, values, strict=True):
+        heard = checked.info.seconds * np.array([bool(checked.info.audio_digest), 1])
         seconds[value] = seconds.get(value, 0) + heard
     return values.index(max(seconds, key=lambda value: tuple(seconds[value])))
 
 
-def _scan_movement(recording: Recording, speaker: Speaker, cache: Cache, erase: bool) -> Scan:
+def _check_movement(
+    recording: Recording, speaker: Speaker, cache: Cache, erase: bool
+) -> CheckedRecording:
     digest = content_digest(recording.movement)
     read = partial(_movie_facts, erase=erase) if speaker.kind == "mri" else _track_facts
     key = ("scan", digest, recording.fps, recording.sensors, speaker.layout, erase)
     facts = cache.get(key, lambda: read(recording))
-    take = Take(
+    info = RecordingInfo(
         recording.name,
         digest,
         int(facts["frames"]),
@@ -103,9 +105,9 @@ def _scan_movement(recording: Recording, speaker: Speaker, cache: Cache, erase: 
         frozen=runs_of(facts.get("frozen", np.zeros(0, bool))),
         captions=_CAPTIONS.validate_json(str(facts.get("captions", "[]"))),
     )
-    return Scan(
+    return CheckedRecording(
         recording,
-        take,
+        info,
         facts["mean"],
         facts["deviation"],
         float(facts.get("pixel_mm", 0)) or None,
@@ -162,8 +164,8 @@ def _track_facts(recording: Recording) -> Arrays:
     }
 
 
-def _with_audio(scan: Scan, cache: Cache) -> Scan:
-    audio, name = scan.recording.audio, scan.recording.name
+def _with_audio(checked: CheckedRecording, cache: Cache) -> CheckedRecording:
+    audio, name = checked.recording.audio, checked.recording.name
     if audio is None:
         raise InputError("no audio")
 
@@ -180,13 +182,13 @@ def _with_audio(scan: Scan, cache: Cache) -> Scan:
 
     digest = content_digest(audio)
     facts = cache.get(("audio", digest), measure)
-    take = replace(
-        scan.take,
+    info = replace(
+        checked.info,
         audio_digest=digest,
         audio_seconds=float(facts["seconds"]),
         bandwidth=float(facts["bandwidth"]),
         dead_sound=tuple(map(tuple, facts["dead"].tolist())),
     )
     problems = [Problem(name, *each) for each in facts["problems"].tolist()]
-    problems += dead_sound_problems(name, take.dead_sound)
-    return replace(scan, take=take, problems=(*scan.problems, *problems))
+    problems += dead_sound_problems(name, info.dead_sound)
+    return replace(checked, info=info, problems=(*checked.problems, *problems))

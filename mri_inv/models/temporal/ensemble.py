@@ -1,27 +1,29 @@
-"""The temporal estimator: ridge, kernel regression and networks, blended on validation data."""
+"""The temporal estimator: ridge, kernel regression and networks, mixed on validation data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import torch
+from torch import nn
 
 from mri_inv.core.errors import require_positive
-from mri_inv.core.example import Example, Features
-from mri_inv.features.mel import FRAME_RATE
+from mri_inv.core.example import Example
+from mri_inv.core.lazy import joined
 from mri_inv.models.estimator import Predict
+from mri_inv.models.predictor import ModulePredict
 from mri_inv.models.scaling import Scaling, Whitening
-from mri_inv.models.temporal.kernel import Regression, Weights
+from mri_inv.models.temporal.fitted import FittedEnsemble
 from mri_inv.models.temporal.network import Convolutions, Network
-from mri_inv.models.temporal.tape import (
-    Tape,
-    interpolate,
+from mri_inv.models.temporal.regression import FittedRegression, Regression, Weights
+from mri_inv.models.temporal.rows import (
+    Rows,
     lay_out,
     principal_code,
-    project,
     sample_rows,
 )
-from mri_inv.models.training import Job, State, to_state, within
+from mri_inv.models.training import Job, State, select_prefix, to_state
 
 _EXPERTS = ("ridge", "kernel", "network")
 _USUAL_SHARES = np.array([0.1, 0.4, 0.5])
@@ -31,8 +33,8 @@ _LAYER_TRIAL_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Blend:
-    """Predicts a compact code of each frame from features on a 20 ms grid."""
+class Ensemble:
+    """Predicts a compact code of each frame from features on a fixed grid."""
 
     ridge: Regression
     kernel: Regression
@@ -46,10 +48,12 @@ class Blend:
     smoothing: int = 1
     """How often the codes are smoothed by weights of 1/4, 1/2, 1/4."""
     refit: bool = True
-    """Learn from the validation data too, once it has made the choices."""
+    """Learn from the validation data too, once it has made the choices, where the job allows it."""
+    frame_rate: int = 50
+    """That of the front end."""
 
     def __post_init__(self) -> None:
-        require_positive(self, "members", "inputs", "components")
+        require_positive(self, "members", "inputs", "components", "frame_rate")
         require_positive(self, "smoothing", or_zero=True)
 
     @property
@@ -57,13 +61,23 @@ class Blend:
         lags = (*self.ridge.lags, *self.kernel.lags, -self.network.rows[0], self.network.rows[1])
         # One more row on each side, since a frame lies between two rows.
         margin = self.smoothing + 1
-        return (margin - min(lags)) / FRAME_RATE, (margin + max(lags)) / FRAME_RATE
+        return (margin - min(lags)) / self.frame_rate, (margin + max(lags)) / self.frame_rate
 
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
-        frames = sample_rows([each.targets[each.mask] for each in train])
-        code = principal_code(frames, self.components, 0 if job.target.kind == "mri" else 0.5)
+        frames = (each.targets[each.mask] for each in train)
+        sample = sample_rows(frames, sum(each.mask.sum() for each in train))
+        code = principal_code(sample, self.components, 0 if job.target.shared_scale else 0.5)
         inputs = self._input_code(train, self._choose_layers(train, valid, code, job))
-        learnt, held = (lay_out(part, inputs, code, job.device) for part in (train, valid))
+        return self.adapt(inputs.state("inputs") | code.state("code"), train, valid, job)
+
+    def adapt(
+        self, start: State, train: Sequence[Example], valid: Sequence[Example], job: Job
+    ) -> State:
+        """Keep the start's components, solve the regressions anew, and train its networks on."""
+        inputs, code = (Whitening.from_state(start, name) for name in ("inputs", "code"))
+        learnt, held = (
+            lay_out(part, inputs, code, self.frame_rate, job.device) for part in (train, valid)
+        )
 
         penalties, guesses, weights = {}, [], {}
         for name, regression in self._regressions.items():
@@ -71,12 +85,11 @@ class Blend:
                 penalties[name], weights[name] = _best(regression, learnt, held)
             job.choices[f"{name} penalty"] = penalties[name]
             guesses.append(regression.predict(weights[name], held.x))
-        networks = [self.network.fit(learnt, job, "network 1", self)]
+        networks = [self._network(0, start, learnt, job)]
         with torch.no_grad():
             guesses.append(networks[0](held.x[None])[0])
         shares = _shares(guesses, held)
         error = held.error(torch.stack(guesses, 2) @ torch.from_numpy(shares).to(job.device))
-        job.choices["validation explained"] = round(1 - error / (held.error(0 * held.y) + 1e-12), 3)
         job.choices.update(
             {
                 f"{name} share": share
@@ -84,13 +97,12 @@ class Blend:
             }
         )
 
-        if self.refit:
-            learnt = lay_out([*train, *valid], inputs, code, job.device)
+        if self.refit and job.refit(explained=1 - error / (held.error(0 * held.y) + 1e-12)):
+            learnt = lay_out(joined(train, valid), inputs, code, self.frame_rate, job.device)
             for name, regression in self._regressions.items():
                 with job.seeded(name):
                     (weights[name],) = regression.fit(learnt, (penalties[name],))
-        for number in range(2, self.members + 1):
-            networks.append(self.network.fit(learnt, job, f"network {number}", self))
+        networks += [self._network(index, start, learnt, job) for index in range(1, self.members)]
 
         state = inputs.state("inputs") | code.state("code")
         state |= {"shares": shares, "error": np.array([error], np.float32)}
@@ -99,33 +111,23 @@ class Blend:
             state |= to_state(tensors, name)
         return state
 
-    def predictor(self, state: State, device: str) -> Predict:
-        inputs, code = (Whitening.from_state(state, name) for name in ("inputs", "code"))
-
-        def tensors(name: str) -> Weights:
-            return {
-                key: torch.tensor(array, device=device)
-                for key, array in within(state, name).items()
-            }
-
-        weights = {name: tensors(name) for name in self._regressions}
-        networks = [
-            Network.restore(self.network, tensors(f"network{index}"))
-            for index in range(self.members)
+    def module(self, state: State) -> nn.Module:
+        regressions = [
+            FittedRegression(
+                each, {k: torch.tensor(v) for k, v in select_prefix(state, name).items()}
+            )
+            for name, each in self._regressions.items()
         ]
+        saved = (select_prefix(state, f"network{index}") for index in range(self.members))
+        networks = [Network.restore(self.network, weights) for weights in saved]
+        return FittedEnsemble(state, regressions, networks, self.smoothing)
 
-        @torch.inference_mode()
-        def predict(features: Features, times: np.ndarray) -> np.ndarray:
-            x = torch.from_numpy(project(inputs, features.values)).to(device)
-            guesses = [each.predict(weights[name], x) for name, each in self._regressions.items()]
-            guesses.append(torch.cat([network(x[None]) for network in networks]).mean(0))
-            codes = torch.stack(guesses, 2).numpy(force=True) @ state["shares"]
-            for _ in range(self.smoothing):
-                padded = np.pad(codes, ((1, 1), (0, 0)), "edge")
-                codes = (padded[:-2] + 2 * codes + padded[2:]) / 4
-            return code.undo(interpolate(codes, features.times, times))
+    def predictor(self, state: State, device: str) -> Predict:
+        return ModulePredict(self.module(state), device)
 
-        return predict
+    def _network(self, index: int, start: State, data: Rows, job: Job) -> Network:
+        weights = select_prefix(start, f"network{index}")
+        return self.network.fit(data, job, f"network {index + 1}", self, weights)
 
     @property
     def _regressions(self) -> dict[str, Regression]:
@@ -133,9 +135,9 @@ class Blend:
 
     def _input_code(self, train: Sequence[Example], layers: Sequence[int]) -> Whitening:
         """Principal components of the z-scored columns of some layers."""
-        rows = sample_rows(
-            [take.values for each in train for take in (each.features, *each.variants)]
-        )
+        versions = (one.values for each in train for one in chain([each.features], each.variants))
+        total = sum(len(each.features.times) * (1 + len(each.variants)) for each in train)
+        rows = sample_rows(versions, total)
         used = np.isin(np.arange(rows.shape[1]) // train[0].features.values.shape[-1], layers)
         scaling = Scaling.z_score(rows)
         pca = principal_code(scaling.apply(rows)[:, used], self.inputs, 0)
@@ -150,12 +152,14 @@ class Blend:
         if train[0].features.values.ndim == 2:
             return [0]
         rows = sum(len(each.features.times) for each in train)
-        few = train[:: rows // (_LAYER_TRIAL_SECONDS * FRAME_RATE) + 1]
+        few = train[:: rows // (_LAYER_TRIAL_SECONDS * self.frame_rate) + 1]
         plain = [[replace(each, variants=()) for each in part] for part in (few, valid)]
         errors = []
         for layer in range(train[0].features.values.shape[1]):
             inputs = self._input_code(plain[0], [layer])
-            learnt, held = (lay_out(part, inputs, code, job.device) for part in plain)
+            learnt, held = (
+                lay_out(part, inputs, code, self.frame_rate, job.device) for part in plain
+            )
             with job.seeded("layers"):
                 _, weights = _best(self.kernel, learnt, held)
             errors.append(held.error(self.kernel.predict(weights, held.x)))
@@ -166,13 +170,13 @@ class Blend:
         return kept
 
 
-def _best(regression: Regression, learnt: Tape, held: Tape) -> tuple[float, Weights]:
+def _best(regression: Regression, learnt: Rows, held: Rows) -> tuple[float, Weights]:
     """The penalty with the lowest error on `held`, and its solution."""
     solutions = zip(regression.penalties, regression.fit(learnt, regression.penalties), strict=True)
     return min(solutions, key=lambda pair: held.error(regression.predict(pair[1], held.x)))
 
 
-def _shares(guesses: list[torch.Tensor], held: Tape) -> np.ndarray:
+def _shares(guesses: list[torch.Tensor], held: Rows) -> np.ndarray:
     """The least-squares mixture, drawn towards the usual one where validation data is short."""
     errors = torch.stack([(each - held.y)[held.mask].flatten() for each in guesses]).double()
     products = (errors @ errors.T).numpy(force=True)

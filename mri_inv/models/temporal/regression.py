@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 import torch
+from torch import nn
 
 from mri_inv.core.errors import SettingsError, require_positive
-from mri_inv.features.mel import FRAME_RATE
-from mri_inv.models.temporal.tape import RESIDUAL_SECONDS, Tape
+from mri_inv.models.temporal.rows import RESIDUAL_SECONDS, Rows
 
 Weights = dict[str, torch.Tensor]
 
@@ -25,65 +25,81 @@ class Regression:
     """A lag of this many rows counts 1/e as much as the present."""
     whitening: float = 0.0
     """Inputs keep their relative sizes at 0, and count alike at 1."""
-    landmarks: int = 1500
+    inducing_points: int = 1500
     """Training windows that carry the kernel (Nystrom's method); 0 makes it linear."""
     penalties: tuple[float, ...] = (0.03, 0.1, 0.3)
     """The one with the lowest validation error is used."""
 
     def __post_init__(self) -> None:
         require_positive(self, "fading")
-        require_positive(self, "whitening", "landmarks", or_zero=True)
+        require_positive(self, "whitening", "inducing_points", or_zero=True)
         if not self.lags or not self.penalties or min(self.penalties) <= 0:
             raise SettingsError("give at least one lag and one penalty, all penalties above zero")
 
-    def fit(self, tape: Tape, penalties: tuple[float, ...]) -> list[Weights]:
-        """A solution for each penalty. It draws its landmarks from torch's generator."""
-        stride = max(2, math.ceil(int(tape.mask.sum()) / _MOST_ROWS))
-        rows = tape.mask.nonzero()[::stride, 0]
-        chosen = rows[torch.randperm(len(rows))[: self.landmarks]]
-        deviation = tape.x[rows].square().mean(0).sqrt() + 1e-3
+    def fit(self, data: Rows, penalties: tuple[float, ...]) -> list[Weights]:
+        """A solution for each penalty. It draws its inducing points from torch's generator."""
+        stride = max(2, math.ceil(int(data.mask.sum()) / _MOST_ROWS))
+        rows = data.mask.nonzero()[::stride, 0]
+        chosen = rows[torch.randperm(len(rows))[: self.inducing_points]]
+        deviation = data.x[rows].square().mean(0).sqrt() + 1e-3
         scale = deviation**-self.whitening / (deviation ** (1 - self.whitening)).norm()
-        landmarks = torch.nn.functional.normalize(self._windows(tape.x, chosen, scale))
-        fixed = {"scale": scale, "landmarks": landmarks}
-        memory = math.exp(-stride / FRAME_RATE / RESIDUAL_SECONDS)
+        points = torch.nn.functional.normalize(self._windows(data.x, chosen, scale))
+        fixed = {"scale": scale, "inducing_points": points}
+        memory = math.exp(-stride / data.rate / RESIDUAL_SECONDS)
 
         gram = cross = total = torch.zeros((), dtype=torch.float64)
-        centre = self._basis(tape.x, rows[:: len(rows) // 500 + 1], fixed).mean(0)
+        centre = self._basis(data.x, rows[:: len(rows) // 500 + 1], fixed).mean(0)
         for block in rows.split(_BLOCK):
-            basis = self._basis(tape.x, block, fixed) - centre
+            basis = self._basis(data.x, block, fixed) - centre
             total = total + basis.sum(0)
             # Taking off what the row before explains makes the residuals nearly independent.
-            x, y = (each[1:] - memory * each[:-1] for each in (basis, tape.y[block]))
+            x, y = (each[1:] - memory * each[:-1] for each in (basis, data.y[block]))
             gram, cross = gram + (x.T @ x).double(), cross + (x.T @ y).double()
 
         prior = torch.eye(len(gram), dtype=torch.float64, device=gram.device)
-        if self.landmarks:
-            prior = 1e-3 * prior + torch.exp(landmarks @ landmarks.T - 1)
+        if self.inducing_points:
+            prior = 1e-3 * prior + torch.exp(points @ points.T - 1)
         # Altered copies repeat the targets, so they must not weaken the prior.
-        prior *= len(tape.x) / tape.plain
+        prior *= len(data.x) / data.plain
         solutions = []
         for penalty in penalties:
             weight = torch.linalg.solve(gram + penalty * prior, cross).float()
-            bias = tape.y[rows].mean(0) - (centre + total.float() / len(rows)) @ weight
+            bias = data.y[rows].mean(0) - (centre + total.float() / len(rows)) @ weight
             solutions.append(fixed | {"weight": weight, "bias": bias})
         return solutions
 
     def predict(self, weights: Weights, x: torch.Tensor) -> torch.Tensor:
         """`(N, K)` codes for the `(N, F)` inputs of one stretch."""
         blocks = torch.arange(len(x), device=x.device).split(_BLOCK)
-        codes = [self._basis(x, rows, weights) @ weights["weight"] for rows in blocks]
-        return torch.cat(codes) + weights["bias"]
+        return torch.cat([self.codes(weights, x, rows) for rows in blocks])
+
+    def codes(self, weights: Weights, x: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        return self._basis(x, rows, weights) @ weights["weight"] + weights["bias"]
 
     def _basis(self, x: torch.Tensor, rows: torch.Tensor, weights: Weights) -> torch.Tensor:
         windows = self._windows(x, rows, weights["scale"])
-        if not self.landmarks:
+        if not self.inducing_points:
             return windows
-        return torch.exp(torch.nn.functional.normalize(windows) @ weights["landmarks"].T - 1)
+        return torch.exp(torch.nn.functional.normalize(windows) @ weights["inducing_points"].T - 1)
 
     def _windows(self, x: torch.Tensor, rows: torch.Tensor, scale: torch.Tensor) -> torch.Tensor:
         """The inputs around each of `rows`, side by side, of length 1 on average."""
         lags = torch.tensor(self.lags, device=x.device)
         shares = torch.softmax(-lags.abs() / self.fading, 0)
         return (
-            x[(rows[:, None] + lags).clamp(0, len(x) - 1)] * shares.sqrt().outer(scale)
+            x[(rows[:, None] + lags).clamp(0, x.shape[0] - 1)] * shares.sqrt().outer(scale)
         ).flatten(1)
+
+
+class FittedRegression(nn.Module):
+    """From `(N, F)` inputs to `(N, K)` codes."""
+
+    def __init__(self, settings: Regression, weights: Weights) -> None:
+        super().__init__()
+        self.settings = settings
+        for name, tensor in weights.items():
+            self.register_buffer(name, tensor)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        rows = torch.arange(x.shape[0], device=x.device)
+        return self.settings.codes(dict(self.named_buffers()), x, rows)

@@ -6,8 +6,8 @@ from fractions import Fraction
 import numpy as np
 
 from mri_inv.core.clock_map import ClockMap, Jump
+from mri_inv.core.digest import digest
 from mri_inv.core.target import Crop
-from mri_inv.preprocessing.cache import digest
 from mri_inv.preprocessing.framing import Framing
 
 Matrix = tuple[tuple[float, ...], ...]
@@ -24,7 +24,7 @@ class Caption:
 
 
 @dataclass(frozen=True)
-class Take:
+class RecordingInfo:
     """Plain values, which a run saves. With the files, they determine the recording's targets."""
 
     name: str
@@ -80,7 +80,7 @@ class Take:
         """From the time of a frame to that of its sound."""
         return ClockMap(self.correction, self.stretch, self.jumps)
 
-    def with_clock(self, clock: ClockMap) -> "Take":
+    def with_clock(self, clock: ClockMap) -> "RecordingInfo":
         return replace(self, correction=clock.shift, stretch=clock.stretch, jumps=clock.jumps)
 
     @property

@@ -1,13 +1,13 @@
-"""Examples laid end to end, with inputs and targets as compact codes on one 20 ms grid."""
+"""Examples laid end to end, with inputs and targets as compact codes on the features' grid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import torch
 
 from mri_inv.core.example import Example
-from mri_inv.features.mel import FRAME_RATE
 from mri_inv.models.scaling import Whitening
 
 RESIDUAL_SECONDS = 0.11
@@ -18,7 +18,7 @@ _BLOCK = 4096
 
 
 @dataclass(frozen=True)
-class Tape:
+class Rows:
     """`(N, F)` inputs, `(N, K)` targets, and an `(N,)` mask of the rows that count.
 
     The first `plain` rows are the audio as recorded, and the rest are its altered copies.
@@ -28,36 +28,40 @@ class Tape:
     y: torch.Tensor
     mask: torch.Tensor
     plain: int
+    rate: int
+    """Rows in a second."""
 
     @property
     def seconds(self) -> float:
         """How much recorded audio counts."""
-        return int(self.mask[: self.plain].sum()) / FRAME_RATE
+        return int(self.mask[: self.plain].sum()) / self.rate
 
     def error(self, predicted: torch.Tensor) -> float:
         return float((predicted - self.y)[self.mask].square().mean())
 
 
-def lay_out(examples: Sequence[Example], inputs: Whitening, code: Whitening, device: str) -> Tape:
+def lay_out(
+    examples: Sequence[Example], inputs: Whitening, code: Whitening, rate: int, device: str
+) -> Rows:
     """Stretches of one recording follow each other, so that neighbours keep their context."""
-    examples = sorted(examples, key=lambda each: (each.recording, each.times[0]))
-    targets = [_on_grid(each, code) for each in examples]
-    takes = [
-        (project(inputs, (each.features, *each.variants)[variant].values), *target)
-        for variant in range(1 + max(len(each.variants) for each in examples))
-        for each, target in zip(examples, targets, strict=True)
-        if variant <= len(each.variants)
-    ]
+    stretches = {}
+    for number, each in enumerate(examples):
+        target = _on_grid(each, code, rate)
+        for variant, features in enumerate(chain([each.features], each.variants)):
+            place = variant, each.speaker, each.recording, each.times[0], number
+            stretches[place] = (project(inputs, features.values), *target)
+    ordered = (stretches[place] for place in sorted(stretches))
     x, y, mask = (
-        torch.from_numpy(np.concatenate(part)).to(device) for part in zip(*takes, strict=True)
+        torch.from_numpy(np.concatenate(part)).to(device) for part in zip(*ordered, strict=True)
     )
-    return Tape(x, y, mask, sum(len(each.features.times) for each in examples))
+    plain = sum(len(rows[0]) for place, rows in stretches.items() if not place[0])
+    return Rows(x, y, mask, plain, rate)
 
 
-def sample_rows(arrays: Sequence[np.ndarray], count: int = _PCA_ROWS) -> np.ndarray:
-    """At most `count` evenly spaced rows of `arrays`, in float32."""
-    step = -(-sum(map(len, arrays)) // count)
-    rows = np.concatenate([array[::step] for array in arrays], dtype=np.float32)
+def sample_rows(arrays: Iterable[np.ndarray], total: int) -> np.ndarray:
+    """A few thousand evenly spaced rows, in float32, of `arrays` that hold `total` in all."""
+    step = -(-total // _PCA_ROWS)
+    rows = np.concatenate([array[::step].astype(np.float32) for array in arrays])
     return rows.reshape(len(rows), -1)
 
 
@@ -79,17 +83,17 @@ def project(code: Whitening, values: np.ndarray) -> np.ndarray:
     return np.concatenate([code.apply(each.reshape(len(each), -1)) for each in blocks])
 
 
-def interpolate(values: np.ndarray, times: np.ndarray, at: np.ndarray) -> np.ndarray:
+def _interpolate(values: np.ndarray, times: np.ndarray, at: np.ndarray) -> np.ndarray:
     """The rows of `values` at other times, held beyond the first and the last."""
     return np.column_stack([np.interp(at, times, column) for column in values.T]).astype(np.float32)
 
 
-def _on_grid(example: Example, code: Whitening) -> tuple[np.ndarray, np.ndarray]:
+def _on_grid(example: Example, code: Whitening, rate: int) -> tuple[np.ndarray, np.ndarray]:
     """Codes at the features' times, and which of them rest on unmasked frames alone."""
     grid, times = example.features.times, example.times
     codes = project(code, example.targets) * example.mask[:, None]
     columns = np.column_stack([codes, example.mask])
-    # Averaging across each row's 20 ms keeps the noise of faster frames from aliasing.
-    near = [interpolate(columns, times, grid + step / FRAME_RATE) for step in (-1 / 3, 0, 1 / 3)]
+    # Averaging across each row's time keeps the noise of faster frames from aliasing.
+    near = [_interpolate(columns, times, grid + step / rate) for step in (-1 / 3, 0, 1 / 3)]
     mean = np.mean(near, 0)
     return mean[:, :-1], mean[:, -1] > 0.999
