@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mri_inv import Linear
+from mri_inv.models.linear import Linear
 from mri_inv.models.trajectories import Trajectories, most_likely_track
 
 WINDOWS = Trajectories.windows
