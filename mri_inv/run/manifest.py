@@ -111,15 +111,19 @@ def read_record(path: Path, kind: type[Record]) -> Record:
     return _validated(path, _read_json(path), kind)
 
 
-def read_manifest(path: Path, arrays: State) -> tuple[Manifest, State]:
-    """Of any released format, brought to the present one together with the run's `arrays`."""
-    values = _read_json(path)
-    version = values.get("format_version")
+def refuse_newer_format(path: Path) -> None:
+    version = _read_json(path).get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise RunError(
             f"{path}: format version {version} is newer than the version {FORMAT_VERSION} "
             "that this mri-inv reads; upgrade mri-inv"
         )
+
+
+def read_manifest(path: Path, arrays: State) -> tuple[Manifest, State]:
+    """Of any released format, brought to the present one together with the run's `arrays`."""
+    values = _read_json(path)
+    version = values.get("format_version")
     if version == 1:
         try:
             values, arrays = from_format_1(values, arrays)

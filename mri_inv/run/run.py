@@ -28,7 +28,7 @@ from mri_inv.models.estimator import Model
 from mri_inv.models.predictor import Predictor
 from mri_inv.models.training import State, select_prefix
 from mri_inv.run.folder import UNFINISHED
-from mri_inv.run.manifest import MANIFEST, Manifest, read_manifest
+from mri_inv.run.manifest import MANIFEST, Manifest, read_manifest, refuse_newer_format
 from mri_inv.run.prediction import Prediction, SpeakerProfile
 from mri_inv.run.saved_model import saved_model
 
@@ -141,6 +141,7 @@ def load_run(
         if (folder / UNFINISHED).is_dir():
             advice = "repeat the `fit` command to finish it"
         raise RunError(f"{folder}: no finished run is there; {advice}")
+    refuse_newer_format(folder / MANIFEST)
     cure = "copy the run again, or fit it anew"
     try:
         content = (folder / WEIGHTS).read_bytes()

@@ -3,6 +3,7 @@
 import errno
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -13,7 +14,6 @@ import torch
 
 import mri_inv
 from mri_inv import MriInvError, Sound
-from mri_inv.features import encoder
 from mri_inv.features.encoder import SpeechEncoder
 from mri_inv.features.hub import load_encoder
 
@@ -59,16 +59,15 @@ def test_whisper_run_in_parts_equals_the_whole_model(folders):
     mel = transformers.WhisperFeatureExtractor()(samples, sampling_rate=16_000, return_tensors="pt")
     with torch.no_grad():
         theirs = whole.encoder(mel.input_features, output_hidden_states=True).hidden_states
-        ours = load_encoder(folders["whisper"], "", 2, "cpu").states(torch.from_numpy(samples))
+        ours = load_encoder(folders["whisper"], "", 2, "cpu")(torch.from_numpy(samples), 0.05)
     assert len(ours) == 3
     np.testing.assert_allclose(ours[2].float(), theirs[2], atol=0.03)
 
 
-def test_pieces_join_where_they_belong(folders, monkeypatch):
+def test_pieces_join_where_they_belong(folders):
     front_end, sound = SpeechEncoder((folders["wav2vec2"],), layers=(0,)), noise(5)
     whole = front_end.features(sound, None).values[:, 0].astype(float)
-    monkeypatch.setattr(encoder, "_PIECE_ROWS", 100)
-    pieces = front_end.features(sound, None).values[:, 0]
+    pieces = replace(front_end, piece_rows=100).features(sound, None).values[:, 0]
     assert np.std(pieces - whole) < np.std(np.diff(whole, axis=0)) / 4
 
 

@@ -12,7 +12,7 @@ from mri_inv.preprocessing.cache import Cache
 from mri_inv.run.settings import configure
 
 TARGET = CoilTarget(("T1_x", "T1_y"), Fraction(100))
-QUICK = {"network.steps": 100, "network.width": 16, "kernel.landmarks": 200}
+QUICK = {"network.steps": 100, "network.width": 16, "kernel.inducing_points": 200}
 
 
 def example(seed, seconds, layers=False):

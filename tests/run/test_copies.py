@@ -92,8 +92,8 @@ def test_a_copy_of_training_data_alone_leaves_nothing_to_score(run, long_takes, 
 
 def test_a_run_is_scored_on_the_split_that_it_saved(run, tmp_path):
     record = json.loads((shutil.copytree(run.folder, tmp_path / "run") / "run.json").read_bytes())
-    stretches = [{"recording": "b", "part": "test", "start": 2.0, "end": 2.8}]
-    record["split"] = {"method": "by time", "stretches": stretches}
+    stretches = [{"recording": "b", "part": "test", "start": 2.0, "end": 2.8, "sentence": None}]
+    record["split"] |= {"method": "by time", "stretches": stretches}
     (tmp_path / "run/run.json").write_text(json.dumps(record))
     (tmp_path / "run/metrics.json").unlink()
     assert scored(load_run(tmp_path / "run"), None) == [("b", 2.0, 2.8)]

@@ -183,6 +183,6 @@ def test_a_temporal_model_without_test_data_knows_unrelated_sound(
     run = fit(speaker, "sequence", settings=settings, out=tmp_path / "run")
     assert run.manifest.beats_mean is learnt
     # What tuning alone explained of a real recording whose sound was reversed.
-    lucky = replace(run, manifest=replace(run.manifest, choices={"validation explained": 0.018}))
+    lucky = replace(run, manifest=replace(run.manifest, validation_explained=0.018))
     dataset = fit_module.prepare_and_tell(speaker, DataSettings(sync="none", test_fraction=0))
     assert assess(lucky, dataset).beats_mean is False

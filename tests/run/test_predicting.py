@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import av
 import numpy as np
 import pytest
@@ -7,7 +9,6 @@ import soundfile
 import soxr
 
 from mri_inv import MriInvError, Sound
-from mri_inv.run import run as run_module
 
 
 def test_an_npz_holds_the_frames_with_their_times(mri_run, speech, tmp_path):
@@ -64,11 +65,11 @@ def test_silence_gives_the_rest_posture(request, name, take):
 
 
 @pytest.mark.parametrize("name", ["mri_run", "ema_run", "causal_run"])
-def test_long_audio_goes_through_in_pieces_without_a_seam(request, name, speech, monkeypatch):
+def test_long_audio_goes_through_in_pieces_without_a_seam(request, name, speech):
     run = request.getfixturevalue(name)
     whole = run.predict(speech).frames
-    monkeypatch.setattr(run_module, "_PIECE_SECONDS", 1)
-    np.testing.assert_allclose(run.predict(speech).frames, whole, atol=0.01)
+    pieces = replace(run, manifest=replace(run.manifest, piece_seconds=1))
+    np.testing.assert_allclose(pieces.predict(speech).frames, whole, atol=0.01)
 
 
 def test_no_file_is_replaced_unasked(mri_run, speech, tmp_path):

@@ -57,9 +57,6 @@ def test_a_landmark_file_is_not_taken_for_a_models_setting(name, tmp_path):
     (file := tmp_path / "marks.csv").touch()
     model = find_model(name, "mri")
     assert configured({"landmarks": file}, model) == (DataSettings(landmarks=file), [model])
-    data, (other,) = configured(overrule({"kernel.landmarks": 77}, {"landmarks": file}), model)
-    assert data.landmarks == file
-    assert 77 in describe_model(other).values()
 
 
 def test_a_toml_file_from_windows_reads_like_a_clean_one_and_flags_overrule_it(tmp_path):
