@@ -9,9 +9,13 @@ from cyclopts import Group, Parameter
 from cyclopts.validators import Number
 
 from mri_inv.core.errors import SettingsError
+from mri_inv.corpus.kind import known_kind
 
 if TYPE_CHECKING:
+    from mri_inv.core.per_kind import Kind as KnownKind
     from mri_inv.core.recording import Speaker
+else:
+    KnownKind = known_kind()
 
 Word = Annotated[Literal["speaker"], Parameter(help="The word `speaker`.", show_choices=False)]
 Name = Annotated[str, Parameter(help="The speaker's name, such as f1.")]
@@ -31,7 +35,7 @@ Device = Annotated[str, Parameter(help="A torch device; auto is the best present
 class Source:
     corpus: Annotated[Path, Parameter(env_var="MRI_INV_CORPUS")] = Path()
     """The corpus: any level of its folders, or its zip."""
-    target: Literal["mri", "ema"] | None = None
+    target: KnownKind | None = None
     """Which to use if the speaker has both; mri by default."""
     exclude: str | None = None
     """Recordings to leave out, with commas between; * stands for any letters."""

@@ -1,11 +1,11 @@
 """Commands that train models."""
 
 import json
-from typing import Literal
 
-from mri_inv.cli.options import Name, Repairs, Source, Training, Word, listed, pairs
+from mri_inv.cli.options import KnownKind, Name, Repairs, Source, Training, Word, listed, pairs
 from mri_inv.cli.printing import report_lines, say
 from mri_inv.core.errors import RunError
+from mri_inv.core.per_kind import DEFAULT_KIND
 
 
 def fit(
@@ -107,7 +107,7 @@ def sweep(
         )
 
 
-def settings(model: str = "arch2", /, *, target: Literal["mri", "ema"] = "mri") -> None:
+def settings(model: str = "arch2", /, *, target: KnownKind = DEFAULT_KIND) -> None:
     """Print a model's settings and their defaults, as a file for --config.
 
     Args:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from mri_inv.core.target import Kind
+from mri_inv.core.per_kind import Kind
 
 Source = Path | zipfile.Path
 """A file, or a folder of DICOM images or numbered pictures, on disk or inside a zip archive."""
@@ -18,14 +18,14 @@ Part = Literal["train", "valid", "test"]
 
 @dataclass(frozen=True)
 class Recording:
-    """One take. `movement` is its video, image stack or coil track."""
+    """The files of one recording. `movement` is its video, image stack or coil track."""
 
     name: str
     movement: Source
     audio: Source | None = None
     labels: Source | None = None
     text: str | None = None
-    """Takes that repeat one text share this, and stay on one side of a split."""
+    """Recordings that repeat one text share this, and stay on one side of a split."""
     part: Part | None = None
     """Its place in the corpus's official split, where there is one."""
     fps: Fraction | None = None
@@ -92,7 +92,7 @@ class Movie:
 
 @dataclass(frozen=True)
 class Tracks:
-    """`(T, channels)` float32 coil positions in mm, x forward and y up; NaN where lost."""
+    """`(T, channels)` float32 values, NaN where lost. Coils are in mm, x forward and y up."""
 
     positions: np.ndarray
     channels: tuple[str, ...]

@@ -64,7 +64,7 @@ def read_rows(source: Source) -> list[Tier]:
 
 def read_ctm(source: Source) -> list[Tier]:
     """Rows are `recording channel start duration phone`. Kaldi's `_B`, `_E` and so on are cut."""
-    takes: dict[str, list[Label]] = defaultdict(list)
+    recordings: dict[str, list[Label]] = defaultdict(list)
     for number, cells in _split(read_text(source), None):
         if len(cells) > 4 and _is_timed(cells[2:]):
             if cells[4].isdigit():
@@ -74,18 +74,18 @@ def read_ctm(source: Source) -> list[Tier]:
                 )
             start, duration = _times(cells[2:])
             phone = re.sub(r"_[BIES]$", "", cells[4])
-            takes[fold(cells[0])].append(Label(start, round(start + duration, 9), phone))
+            recordings[fold(cells[0])].append(Label(start, round(start + duration, 9), phone))
         elif not _NO_ROW.fullmatch(cells[0]):
             raise InputError(
                 f"{source}, line {number}: not recording, channel, start, duration and phone; "
                 "correct it"
             )
-    if len(takes) > 1 and fold(source.stem) not in takes:
+    if len(recordings) > 1 and fold(source.stem) not in recordings:
         raise InputError(
-            f"{source}: it labels {len(takes)} recordings, and none is {source.stem}; "
+            f"{source}: it labels {len(recordings)} recordings, and none is {source.stem}; "
             "keep only the rows of this one"
         )
-    return [Tier("", takes.get(fold(source.stem)) or next(iter(takes.values()), []))]
+    return [Tier("", recordings.get(fold(source.stem)) or next(iter(recordings.values()), []))]
 
 
 def _split(text: str, delimiter: str | None) -> Lines:

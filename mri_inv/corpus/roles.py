@@ -1,4 +1,4 @@
-"""What a file is for, by its suffix. Where a take has two of a kind, the earlier suffix is used."""
+"""What a file is for, by its suffix. Of two files with one name, the earlier suffix is used."""
 
 from mri_inv.core.recording import Source
 from mri_inv.corpus.sources import byte_count, first_bytes, reading, suffix
@@ -10,8 +10,6 @@ NIFTI = (".nii", ".nii.gz")
 STACK = (*TIFF, ".npy", ".h5", ".hdf5", ".mat", *NIFTI)
 DICOM = (".dcm", ".ima", ".dicom")
 TABLES = (".csv", ".tsv")
-TRACKS = (".ema", ".bvh", ".pos", *TABLES)
-MOVEMENT = (*VIDEO, *DICOM, *STACK, *TRACKS)
 AUDIO: tuple[str, ...] = (".wav", ".flac", ".sph", ".aif", ".aiff", ".m4a", ".mp3", ".ogg", ".opus")
 AUDIO += (".w64", ".rf64", ".bwf", ".aifc", ".caf", ".au", ".aac", ".wma", ".oga", ".mka")
 LABELS = (".trans", ".textgrid", ".lab", ".phn", ".ctm")

@@ -10,10 +10,11 @@ from pathlib import Path
 from mri_inv.core.errors import InputError
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Source
+from mri_inv.corpus.kind import movement_suffixes
 from mri_inv.corpus.layout import known_layouts
 from mri_inv.corpus.layouts.folder import LAYOUT as OWN_FOLDER
 from mri_inv.corpus.pictures import numbered_pictures
-from mri_inv.corpus.roles import AUDIO, LABEL_TABLES, LABELS, MOVEMENT, VIDEO, is_dicom
+from mri_inv.corpus.roles import AUDIO, LABEL_TABLES, LABELS, VIDEO, is_dicom
 from mri_inv.corpus.sources import PICTURES, children, fold, reading, stem, suffix
 
 SIMULATED = "SIMULATED.txt"
@@ -93,7 +94,7 @@ def _claim_pictures(homes: list[Home], above: Home, folder: Source, files: list[
     own = next((each for each in homes if each.folder == folder), None)
     if own and any(suffix(each) in (*AUDIO, *VIDEO) for each in own.files):
         return
-    if _take_name(folder.name) in sounds:
+    if _recording_name(folder.name) in sounds:
         above.pictures.append(folder)
         homes[:] = [each for each in homes if each is not own]
         names = set(map(str, files))
@@ -107,7 +108,7 @@ def _claim_pictures(homes: list[Home], above: Home, folder: Source, files: list[
 def _claim_unnamed_dicom(home: Home) -> None:
     """A multi-frame file without a suffix is a series in itself, if it has a sound's name."""
     sounds = _sounds(home)
-    for file in [each for each in home.unread if _take_name(each.name) in sounds]:
+    for file in [each for each in home.unread if _recording_name(each.name) in sounds]:
         with suppress(InputError):  # it is then reported as not read
             if is_dicom(file):
                 home.unread.remove(file)
@@ -115,12 +116,12 @@ def _claim_unnamed_dicom(home: Home) -> None:
 
 
 def _sounds(home: Home) -> set[str]:
-    return {_take_name(stem(each)) for each in home.files if suffix(each) in AUDIO}
+    return {_recording_name(stem(each)) for each in home.files if suffix(each) in AUDIO}
 
 
-def _take_name(name: str) -> str:
+def _recording_name(name: str) -> str:
     match = OWN_FOLDER.match(fold(name))
-    return match["take"] if match else name
+    return match["recording"] if match else name
 
 
 def _open_root(corpus: Path) -> Source:
@@ -140,7 +141,7 @@ def _open_root(corpus: Path) -> Source:
 
 
 def _is_media(entry: Source) -> bool:
-    return suffix(entry) in (*MOVEMENT, *AUDIO, *LABELS, *LABEL_TABLES)
+    return suffix(entry) in (*movement_suffixes(), *AUDIO, *LABELS, *LABEL_TABLES)
 
 
 def _is_media_folder(folder: Source) -> bool:
@@ -149,8 +150,8 @@ def _is_media_folder(folder: Source) -> bool:
 
 def _is_part_of_parent(folder: Source, entries: list[Source]) -> bool:
     """True for the likes of `avi/`, unless it holds whole pairs and so is a speaker itself."""
-    moved = {_take_name(stem(each)) for each in entries if suffix(each) in MOVEMENT}
-    heard = {_take_name(stem(each)) for each in entries if suffix(each) in AUDIO}
+    moved = {_recording_name(stem(each)) for each in entries if suffix(each) in movement_suffixes()}
+    heard = {_recording_name(stem(each)) for each in entries if suffix(each) in AUDIO}
     return _is_media_folder(folder) and moved.isdisjoint(heard)
 
 

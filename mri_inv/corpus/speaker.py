@@ -8,8 +8,9 @@ from os import PathLike
 from pathlib import Path
 
 from mri_inv.core.errors import InputError, SettingsError
+from mri_inv.core.per_kind import Kind
 from mri_inv.core.recording import Recording, Source, Speaker
-from mri_inv.core.target import Kind
+from mri_inv.corpus.kind import FILES
 from mri_inv.corpus.pairing import Candidate, find_candidates, is_too_deep, kinds_of, pair
 from mri_inv.corpus.search import Home, find_homes
 from mri_inv.corpus.sources import fold, parent, stem
@@ -56,7 +57,7 @@ def open_speaker(
         kind,
         candidate.layout.name,
         kept,
-        pixel_mm=(pixel_mm or candidate.layout.pixel_mm) if kind == "mri" else None,
+        pixel_mm=(pixel_mm or candidate.layout.pixel_mm) if FILES[kind].has_pixels else None,
         simulated=candidate.home.simulated,
         problems=tuple(problem for problem in problems if problem.recording not in unwanted),
         corpus=corpus.absolute(),
@@ -82,7 +83,7 @@ def _choose(corpus: Path, name: str, kind: Kind | None) -> tuple[Candidate, Kind
         advice = _advice(name, _names(everyone), homes)
         raise InputError(f"{corpus.absolute()}: no speaker {name}; {advice}")
     kinds = {offered for _, offered in offers}
-    kind = kind or ("mri" if "mri" in kinds else "ema")
+    kind = kind or min(kinds, key=FILES.kinds.index)
     if kind not in kinds:
         raise InputError(f"{corpus}: {name} has no {kind.upper()}; use --target {kinds.pop()}")
     found = [each for each, offered in offers if offered == kind]
@@ -101,7 +102,7 @@ def _choose(corpus: Path, name: str, kind: Kind | None) -> tuple[Candidate, Kind
 
 def _other_names(candidate: Candidate) -> set[str]:
     """A speaker also answers to its corpus's name, and to those of its folders."""
-    folders = {parent(each).name for take in candidate.takes for each in take.files}
+    folders = {parent(each).name for group in candidate.groups for each in group.files}
     return set(map(fold, {candidate.layout.name, candidate.home.folder.name, *folders}))
 
 

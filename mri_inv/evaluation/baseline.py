@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mri_inv.core.example import Trial
-from mri_inv.core.target import Kind
+from mri_inv.core.target import Target
 from mri_inv.evaluation.metrics import Scores
 
 LEAST_EXPLAINED = 0.01
@@ -22,10 +22,10 @@ def beats_mean(scores: Scores, trials: Sequence[Trial], training_mean: np.ndarra
     return bool(clear and scores.error < np.sqrt(squared / scores.overall["frames"]).mean())
 
 
-def caution(model: str, kind: Kind) -> str:
+def caution(model: str, target: Target) -> str:
     """What to tell the user of a model that does not beat the mean."""
     return (
-        f"{model} does no better than the mean {'image' if kind == 'mri' else 'posture'} on "
+        f"{model} does no better than the mean {target.frame_name} on "
         "held-out data, so do not trust its predictions. See with `mri-inv check` that sound and "
         "movement belong together, or add recordings."
     )

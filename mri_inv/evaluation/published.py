@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from mri_inv.core.per_kind import Kind
 from mri_inv.core.recording import Speaker
-from mri_inv.core.target import Kind
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from importlib.metadata import entry_points
 
 from mri_inv.core.errors import SettingsError
-from mri_inv.core.target import Kind
+from mri_inv.core.per_kind import Kind
 from mri_inv.features.lsp import LspWindow
 from mri_inv.models.deep import DeepRegression, Pretraining
 from mri_inv.models.estimator import Estimator, Model

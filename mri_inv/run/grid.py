@@ -8,7 +8,8 @@ from typing import Any
 
 from mri_inv.core.conversion import convert_fields, converted
 from mri_inv.core.errors import SettingsError
-from mri_inv.core.target import Kind
+from mri_inv.core.per_kind import Kind
+from mri_inv.corpus.kind import known_kind
 from mri_inv.run.settings import changed, read_settings, suggestion
 
 _RECIPES = Path(__file__).with_name("recipes")
@@ -39,6 +40,7 @@ class Grid:
         if isinstance(self.vary, Mapping):
             vary = {key: converted(key, each, list[Any]) for key, each in self.vary.items()}
             object.__setattr__(self, "vary", vary)
+        object.__setattr__(self, "target", converted("target", self.target, known_kind() | None))
         convert_fields(self)
 
 

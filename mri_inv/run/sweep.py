@@ -12,6 +12,7 @@ from typing import Any
 from mri_inv.core.digest import digest
 from mri_inv.core.errors import MriInvError, RunError, SettingsError
 from mri_inv.core.outputs import OutputFolder, Protected
+from mri_inv.core.per_kind import DEFAULT_KIND
 from mri_inv.core.progress import log
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.speaker import open_speaker
@@ -84,7 +85,7 @@ def sweep(
     kinds = {speaker.kind for speaker in speakers}
     if len(kinds) > 1:
         raise SettingsError("some of the speakers have MRI and some only EMA; give --target")
-    models = {name: find_model(name, min(kinds, default="mri")) for name in grid.models}
+    models = {name: find_model(name, min(kinds, default=DEFAULT_KIND)) for name in grid.models}
     for values in ({key: value} for key in grid.vary for value in grid.vary[key]):
         configure(DataSettings(), list(models.values()), values)
     data, _ = configure(DataSettings(), list(models.values()), grid.settings)

@@ -11,7 +11,7 @@ import numpy as np
 from mri_inv.core.files import atomic_write
 from mri_inv.core.mview import write_mview
 from mri_inv.core.recording import Sound
-from mri_inv.core.target import ImageTarget, Target
+from mri_inv.core.target import Target
 from mri_inv.core.time import sample_times
 from mri_inv.corpus.tables import write_table
 
@@ -34,11 +34,8 @@ def write_npz(
         "fps": float(target.fps),
         "unit": target.unit,
         "simulated": simulated,
+        **target.exported,
     }
-    if isinstance(target, ImageTarget):
-        arrays["crop"] = target.crop
-    else:
-        arrays["channels"] = target.channels
     header = {"descr": "<f4", "fortran_order": False, "shape": (len(times), *target.shape)}
     with atomic_write(path) as partial:
         with partial.open("wb") as file:

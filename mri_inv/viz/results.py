@@ -93,7 +93,7 @@ class Report:
     def cautions(self) -> list[str]:
         """A sentence for each model that does no better than the mean."""
         poor = (entry.name for entry in self.entries if entry.beats_mean is False)
-        return [caution(name, self.target.kind) for name in poor]
+        return [caution(name, self.target) for name in poor]
 
     @property
     def models(self) -> Sequence[Entry]:

@@ -4,12 +4,10 @@ The files may lie side by side, or in subfolders named after what they hold.
 """
 
 from mri_inv.corpus.layout import Layout
-from mri_inv.corpus.roles import MOVEMENT
 
 LAYOUT = Layout(
     name="folder",
-    stems=r"(?P<take>.+?)(_video|_audio|_withaudio)?",
-    movements=MOVEMENT,
+    stems=r"(?P<recording>.+?)(_video|_audio|_withaudio)?",
     subfolders=(
         r"(avi|mp4|video|movie|mri|dicom|dcm|tiff?|npy|h5|hdf5|recon|nifti|nii"
         r"|frame|image|picture|png|jpe?g|bmp|ema|pos|rawpos|mat|csv"

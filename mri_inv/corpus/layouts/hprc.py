@@ -8,6 +8,6 @@ from mri_inv.corpus.layout import Layout
 
 LAYOUT = Layout(
     name="hprc",
-    stems=r"(?P<take>(?P<speaker>[fm]\d\d)_(?P<text>b\d\d_s\d\d)_r\d\d_[nf])",
+    stems=r"(?P<recording>(?P<speaker>[fm]\d\d)_(?P<text>b\d\d_s\d\d)_r\d\d_[nf])",
     movements=(".mat",),
 )

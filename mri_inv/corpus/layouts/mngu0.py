@@ -17,8 +17,8 @@ NORMALISED = (
 _COILS = {"upperlip": "UL", "lowerlip": "LL", "jaw": "JAW", "t1": "T1", "t2": "T2", "t3": "T3"}
 
 
-def _official_part(take: str) -> Part:
-    number = int(re.findall(r"\d+", take)[-1])
+def _official_part(recording: str) -> Part:
+    number = int(re.findall(r"\d+", recording)[-1])
     return "test" if number % 20 == 0 else "valid" if number % 20 == 10 else "train"
 
 
@@ -29,7 +29,7 @@ def _refusal(folder: Source) -> str | None:
 
 LAYOUT = Layout(
     name="mngu0",
-    stems=r"(?P<take>mngu0_(?P<speaker>s\d)_\d{4}[a-z]?)",
+    stems=r"(?P<recording>mngu0_(?P<speaker>s\d)_\d{4}[a-z]?)",
     movements=(".ema",),
     subfolders=r"(mngu0_s\d_)?(ema_basic|wav_16khz).*|mngu0_s\d_(wav|lab).*|phone_labels",
     part=_official_part,

@@ -16,7 +16,7 @@ _COILS = {"ul": "UL", "ll": "LL", "li": "JAW", "tt": "T1", "tb": "T2", "td": "T3
 
 LAYOUT = Layout(
     name="mocha",
-    stems=r"(?P<take>(?P<speaker>[fm][a-z]{3}\d)_\d{3})",
+    stems=r"(?P<recording>(?P<speaker>[fm][a-z]{3}\d)_\d{3})",
     movements=(".ema", ".bvh"),
     est_channels={
         f"{theirs}_{axis}": (f"{ours}_{axis}", factor)

@@ -15,7 +15,7 @@ FRAME_SHAPE = (84, 84)
 LAYOUT = Layout(
     name="usc75",
     stems=(
-        r"(?!.*_raw$)(?P<take>(?P<speaker>sub\d{3})_2drt_\d\d_(?P<text>.+?)(_r\d)?)"
+        r"(?!.*_raw$)(?P<recording>(?P<speaker>sub\d{3})_2drt_\d\d_(?P<text>.+?)(_r\d)?)"
         r"(_video|_audio|_recon)?"
     ),
     movements=(".mp4", ".h5"),
