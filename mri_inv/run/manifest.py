@@ -12,12 +12,12 @@ from pydantic import TypeAdapter, ValidationError
 from mri_inv.core.errors import RunError
 from mri_inv.core.files import write_text
 from mri_inv.core.recording import Problem
-from mri_inv.core.target import Target
 from mri_inv.corpus.splits import Split
 from mri_inv.features.conditioning import Conditioning
 from mri_inv.models.training import State
 from mri_inv.preprocessing.info import RecordingInfo
 from mri_inv.run.migration import from_format_1
+from mri_inv.run.saved_target import SavedTarget, require_known_target
 
 FORMAT_VERSION = 2
 MANIFEST = "run.json"
@@ -66,7 +66,7 @@ class Manifest:
     format_version: int
     plan: Plan
     simulated: bool
-    target: Target
+    target: SavedTarget
     conditioning: Conditioning
     corpus: Path | None
     stated_fps: Fraction | None
@@ -131,6 +131,7 @@ def read_manifest(path: Path, arrays: State) -> tuple[Manifest, State]:
             raise damaged(path, f"it lacks or garbles {error}") from error
     elif version != FORMAT_VERSION or not values.get("weights_digest"):
         raise damaged(path, "it lacks its format_version or weights_digest")
+    require_known_target(path, values)
     return _validated(path, values, Manifest), arrays
 
 

@@ -78,7 +78,7 @@ class Run:
 
     def warn_if_no_better_than_mean(self) -> None:
         if self.manifest.beats_mean is False:
-            log.warning("%s: %s", self.folder, caution(self.model.name, self.target.kind))
+            log.warning("%s: %s", self.folder, caution(self.model.name, self.target))
 
     def predict(self, audio: str | PathLike[str] | Sound) -> Prediction:
         """Predict from an audio or video file, or a `Sound`, of any rate and level."""

@@ -6,7 +6,7 @@ from typing import Any, get_type_hints
 
 from mri_inv.core.conversion import converted
 from mri_inv.core.errors import RunError, SettingsError
-from mri_inv.core.target import Kind
+from mri_inv.core.per_kind import Kind
 from mri_inv.features.encoder import SpeechEncoder
 from mri_inv.features.lsp import LspWindow
 from mri_inv.features.mel import LogMel
