@@ -15,9 +15,13 @@ from tests.browser import chromium, page  # noqa: F401
 
 CHANNELS = ["LL_x", "LL_y", "T1_x", "T1_y"]
 SHUT, OPEN = np.array([(6.0, -16, -12, -2), (2, -30, -22, -16)])
-START = """async ([rig, webgl]) => {
+START = """async (rig) => {
+  const { getContext } = HTMLCanvasElement.prototype;
+  HTMLCanvasElement.prototype.getContext = function (kind, options) {
+    return kind === "2d" ? getContext.call(this, kind, options) : null;
+  };
   const { Avatar } = await import("./avatar.js");
-  window.avatar = new Avatar(document.querySelector("canvas"), JSON.parse(rig), { webgl });
+  window.avatar = new Avatar(document.querySelector("canvas"), JSON.parse(rig));
 }"""
 
 
@@ -28,16 +32,16 @@ def rig():
 
 @pytest.fixture
 def show(page, rig, tmp_path):  # noqa: F811
-    """Starts the avatar in Chromium, and gives its canvas."""
+    """Starts the avatar in a Chromium that has no WebGL, and gives its canvas."""
     folder = shutil.copytree(Path(avatar.__file__).with_name("static"), tmp_path / "page")
     (folder / "index.html").write_text("<!doctype html><canvas></canvas>")
 
-    def start(*, webgl=False, side=544):
+    def start(*, side=544):
         page.goto(address)
         canvas = page.locator("canvas")
         canvas.evaluate("(c, side) => { c.style.width = c.style.height = `${side}px`; }", side)
         canvas.evaluate("c => { c.style.outline = 'none'; }")
-        page.evaluate(START, [json.dumps(rig.export()), webgl])
+        page.evaluate(START, json.dumps(rig.export()))
         return canvas
 
     with running(make_app(folder, [])) as address:
@@ -89,15 +93,29 @@ def test_a_simulated_speaker_is_marked_below_the_picture(rig):
     assert rows.min() >= 544
 
 
-@pytest.mark.parametrize("webgl", [False, True])
-def test_the_browser_paints_what_the_video_shows(show, rig, webgl):
-    canvas = show(webgl=webgl)
+@pytest.mark.parametrize("view", ["cutaway", "face"])
+def test_the_browser_paints_what_the_video_shows(show, page, rig, view):  # noqa: F811
+    canvas = show()
+    page.evaluate("view => avatar.setView(view)", view)
     pose(canvas, rig, SHUT)
     pose(canvas, rig, OPEN)
-    shut, opened = avatar_pictures(rig, np.array([SHUT, OPEN]), view="cutaway")
-    picture = seen(canvas)
-    assert share_changed(picture, opened[:544]) < 0.007  # They smooth edges differently.
-    assert share_changed(picture, shut[:544]) > 0.03
+    shut, opened = (each[:544] for each in avatar_pictures(rig, np.array([SHUT, OPEN]), view=view))
+    margin = (544 - shut.shape[1]) // 2
+    picture = seen(canvas)[:, margin : 544 - margin]
+    assert share_changed(picture, opened) < 0.003  # They smooth edges differently.
+    assert cv2.absdiff(picture, opened).mean() < 1.5
+    assert share_changed(picture, shut) > 0.8 * share_changed(opened, shut) > 0.01
+
+
+@pytest.mark.parametrize("view", ["cutaway", "face", "see-through"])
+def test_a_new_pose_leaves_no_trace_of_the_last(show, page, rig, view):  # noqa: F811
+    canvas = show(side=200)
+    page.evaluate("view => avatar.setView(view)", view)
+    pose(canvas, rig, OPEN)
+    pose(canvas, rig, SHUT)
+    patched = seen(canvas)
+    canvas.press("Home")  # This paints the whole canvas.
+    assert cv2.absdiff(seen(canvas), patched).max() <= 1
 
 
 def test_pointer_keys_and_views_move_the_camera(show, page):  # noqa: F811

@@ -1,4 +1,4 @@
-"""What each view shows, from where and in what light; the same for both renderers."""
+"""What each view shows, from where and in what light; the same for videos and the page."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class View:
     """Degrees from straight ahead; at 90 the head looks left."""
     centre: tuple[float, float]
     span: float
-    """The mm that fit into the height of the picture."""
+    """The mm that fit into the height of a video, and into the shorter side of a page's canvas."""
 
 
 _WHOLE = ("head", "teeth", "tongue", "lining")

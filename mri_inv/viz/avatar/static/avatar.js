@@ -9,16 +9,15 @@
  * The head starts in `rig.rest`, whose length is that of every pose. `setView` also resets the
  * camera. Dragging or the arrow keys turn the head, the wheel or + and - zoom, and a double click
  * or Home resets. Give the canvas its size in CSS; its pixels follow.
- *
- * Triangles are painted by WebGL where there is a GPU. Without one, browsers emulate WebGL slowly
- * or not at all, so a small rasteriser paints instead. A third argument, `{ webgl }`, decides.
  */
 
-import { clamp, CpuPainter, GpuPainter, hasGpu } from "./painters.js";
+import { clamp, Painter } from "./painters.js";
 
 const GLASS_OPACITY = 0.18;
-const DEPTH_MM = 200;
-const WHOLE_CANVAS = [-1, -1, 1, 1]; // left, bottom, right, top
+// Pixels along the canvas's shorter side. Up to the first, spare ones smooth the edges.
+const SMOOTH_PIXELS = 700;
+const MOST_PIXELS = 1080;
+const WHOLE_CANVAS = [0, 0, Infinity, Infinity]; // left, top, right, bottom
 const KEY_MOVES = {
   ArrowLeft: [10, 0, 1],
   ArrowRight: [-10, 0, 1],
@@ -39,11 +38,11 @@ export class Avatar {
   #normals;
   #visible;
   #movingBox;
-  // The rig's half of the head and then its mirror image: x, y and depth from -1 to 1, and RGBA.
+  // The rig's half of the head and then its mirror image: column, row and depth, and RGBA.
   #screen;
   #colours;
 
-  constructor(canvas, rig, { webgl = hasGpu() } = {}) {
+  constructor(canvas, rig) {
     const size = rig.points.length;
     this.#canvas = canvas;
     this.#rig = rig;
@@ -52,7 +51,6 @@ export class Avatar {
     this.#visible = new Uint16Array(rig.triangles.length);
     this.#screen = new Float32Array(2 * size);
     this.#colours = new Uint8ClampedArray((8 * size) / 3);
-    const Painter = webgl ? GpuPainter : CpuPainter;
     this.#painter = new Painter(canvas, rig.background, this.#screen, this.#colours);
     this.#move(rig.rest);
     this.#listen();
@@ -110,7 +108,6 @@ export class Avatar {
       else return;
       event.preventDefault();
     });
-    canvas.addEventListener("webglcontextrestored", () => this.#paint());
     new ResizeObserver(() => this.#paint()).observe(canvas);
   }
 
@@ -127,13 +124,13 @@ export class Avatar {
   }
 
   #paint({ onlyMoving = false } = {}) {
-    const resized = fitToStyle(this.#canvas, this.#painter.density);
+    const resized = fitToStyle(this.#canvas);
     const { far, near, glass } = this.#view;
     // The glass side stays towards the viewer.
     const flipped = glass.length > 0 && Math.sin(radians(this.#camera.yaw)) < 0;
     const [farHalf, nearHalf] = flipped ? [1, 0] : [0, 1];
     const before = this.#movingBox;
-    this.#movingBox = [1, 1, -1, -1];
+    this.#movingBox = [Infinity, Infinity, 0, 0];
     this.#project(farHalf);
     if (near.length > 0) this.#project(nearHalf);
 
@@ -155,15 +152,15 @@ export class Avatar {
       [0, 1, 2].map((i) => x * right[i] + y * up[i] + z * out[i]),
       colour,
     ]);
-    const pixels = (2 * zoom * Math.min(width, height)) / this.#view.span;
+    const pixelsPerMm = (zoom * Math.min(width, height)) / this.#view.span;
     const [centreX, centreY] = this.#view.centre;
     const points = this.#points, normals = this.#normals;
     const screen = this.#screen, shades = this.#colours;
     for (let i = 0, v = (half * points.length) / 3; i < points.length; i += 3, v++) {
       const x = points[i] - centreX, y = points[i + 1] - centreY, z = points[i + 2];
-      screen[3 * v] = (dot(right, x, y, z) * pixels) / width;
-      screen[3 * v + 1] = (dot(up, x, y, z) * pixels) / height;
-      screen[3 * v + 2] = -dot(out, x, y, z) / DEPTH_MM;
+      screen[3 * v] = (width - 1) / 2 + dot(right, x, y, z) * pixelsPerMm;
+      screen[3 * v + 1] = (height - 1) / 2 - dot(up, x, y, z) * pixelsPerMm;
+      screen[3 * v + 2] = -dot(out, x, y, z);
 
       const nx = normals[i], ny = normals[i + 1], nz = normals[i + 2];
       const length = Math.sqrt(nx * nx + ny * ny + nz * nz) + 1e-12;
@@ -199,16 +196,19 @@ export class Avatar {
         const c = (visible[count + 2] = first + triangles[t + 2 - half]);
         const bx = screen[3 * b] - screen[3 * a], by = screen[3 * b + 1] - screen[3 * a + 1];
         const cx = screen[3 * c] - screen[3 * a], cy = screen[3 * c + 1] - screen[3 * a + 1];
-        if (bx * cy > by * cx) count += 3;
+        if (bx * cy < by * cx) count += 3;
       }
     }
     return visible.subarray(0, count);
   }
 }
 
-/** Give the canvas `density` pixels for each of CSS; true if that changed it. */
-function fitToStyle(canvas, density) {
+/** Give the canvas pixels to suit its size in CSS; true if that changed it. */
+function fitToStyle(canvas) {
   const { clientWidth, clientHeight } = canvas;
+  const side = Math.min(clientWidth, clientHeight);
+  const least = Math.min(1.5, SMOOTH_PIXELS / side), most = Math.min(2, MOST_PIXELS / side);
+  const density = clamp(devicePixelRatio, least, most);
   const width = Math.round(clientWidth * density) || canvas.width;
   const height = Math.round(clientHeight * density) || canvas.height;
   if (canvas.width === width && canvas.height === height) return false;
