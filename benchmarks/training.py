@@ -17,7 +17,7 @@ from mri_inv.models import deep
 from mri_inv.models.mixture import Density, Mapping, fit_mixture
 from mri_inv.models.rbm import RbmSchedule, train_rbm
 from mri_inv.models.scaling import Scaling, Whitening
-from mri_inv.models.trajectories import with_deltas
+from mri_inv.models.trajectories import Trajectories, with_deltas
 from mri_inv.run.catalogue import ARCH2, DNN, LI_FEATURES, WU_FEATURES
 from mri_inv.run.settings import changed
 
@@ -34,7 +34,8 @@ def arch2(float32=False, epochs=10):
 def dnn(float32=False):
     target, train, valid = work.examples(WU_FEATURES, "ema")
     # Every fourth stretch, for about as many frames as the MRI has.
-    train, valid = ([with_deltas(each) for each in part[::4]] for part in (train, valid))
+    windows = Trajectories(DNN).windows
+    train, valid = ([with_deltas(windows, each) for each in part[::4]] for part in (train, valid))
     recipe = changed(DNN, {"tuning.epochs": 10})
     return _network("PCD DNN, 10 + 5 + 5 + 10 epochs", recipe, target, train, valid, float32)
 

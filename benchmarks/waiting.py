@@ -13,6 +13,7 @@ import numpy as np
 import mri_inv
 from benchmarks import work
 from benchmarks.contest import Contest, command, require, timed
+from mri_inv.preprocessing import copies
 
 _OUT = work.WORK / "out"
 
@@ -120,24 +121,33 @@ def hour():
 def tenfold():
     """The phantom's recordings ten times over, so that they need not be simulated or decoded."""
     usual = work.speaker()
-    copies = [
+    repeated = [
         replace(each, name=f"{each.name}-{n}") for each in usual.recordings for n in range(10)
     ]
     settings = {"rbm.epochs": 2, "tuning.epochs": 1, "sync": "none", "align": "none"}
 
     def fitted(speaker):
         shutil.rmtree(_OUT / "run", ignore_errors=True)
-        return mri_inv.fit(speaker, settings=settings, out=_OUT / "run").manifest.fit_seconds
+        # Otherwise `fit` would see that they are copies, and use one of each.
+        with mock.patch.object(copies, "find_overlaps", return_value=()):
+            run = mri_inv.fit(speaker, settings=settings, out=_OUT / "run")
+        used = {stretch.recording for stretch in run.manifest.split.stretches}
+        return run.manifest.fit_seconds, len(used)
+
+    def check(ours, _):
+        longer, used = ours
+        description = f"training alone takes {longer / training:.1f} times as long"
+        return require(used == len(repeated), description)
 
     fitted(usual)
-    seconds, training = timed(lambda: fitted(usual))
+    seconds, (training, _) = timed(lambda: fitted(usual))
     return Contest(
         "`fit` on 4,600 sentences, 2 + 1 epochs, with its report",
-        lambda: fitted(replace(usual, recordings=tuple(copies))),
+        lambda: fitted(replace(usual, recordings=tuple(repeated))),
         "11 x 460 sentences",
         11 * seconds,
         1,
-        lambda longer, _: f"training alone takes {longer / training:.1f} times as long",
+        check,
         repeats=0,
     )
 
