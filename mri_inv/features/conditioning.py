@@ -28,10 +28,15 @@ class Levelling:
     """The loudest few blocks may be clicks, and do not set the level."""
     active_db: float = 16.0
     """Blocks this near the level count as speech."""
+    rounds: int = 8
+    """How often the level is taken anew from those blocks."""
+    background_percentile: float = 5.0
     steady_db: float = 9.0
     """A sound that rises less than this above its background is steady, as an empty room is."""
     quietest_speech: float = 2e-4
     quietest_steady_sound: float = 0.02
+    stream_seconds: float = 120.0
+    """A stream's level is that of its last so many seconds."""
 
 
 @dataclass(frozen=True)
@@ -83,9 +88,10 @@ def speech_level(powers: np.ndarray, levelling: Levelling = Levelling()) -> floa
     if not powers.any():
         return levelling.quietest_steady_sound
     power = np.sort(powers)[-levelling.click_blocks :][0] or powers.max()
-    for _ in range(8):
+    for _ in range(levelling.rounds):
         power = powers[powers > power / 10 ** (levelling.active_db / 10)].mean()
-    steady = power < np.percentile(powers, 5) * 10 ** (levelling.steady_db / 10)
+    background = np.percentile(powers, levelling.background_percentile)
+    steady = power < background * 10 ** (levelling.steady_db / 10)
     floor = levelling.quietest_steady_sound if steady else levelling.quietest_speech
     return max(float(np.sqrt(power)), floor)
 
@@ -112,9 +118,7 @@ def _low_pass(conditioning: Conditioning, source_rate: int) -> np.ndarray:
     """At the least rate that is a multiple of both the source's and the run's."""
     rate = math.lcm(conditioning.sample_rate, source_rate)
     highest = (min(conditioning.sample_rate, source_rate) - conditioning.transition_hz) / 2
-    length, window = (
-        2 * int(conditioning.filter_reach * rate) + 1,
-        ("kaiser", conditioning.kaiser_beta),
-    )
+    length = 2 * int(conditioning.filter_reach * rate) + 1
+    window = ("kaiser", conditioning.kaiser_beta)
     taps = scipy.signal.firwin(length, min(conditioning.bandwidth, highest), window=window, fs=rate)
     return taps.astype(np.float32)

@@ -36,12 +36,16 @@ class SpeechEncoder:
     speech_rms: float = SPEECH_RMS
     burst_rows: int = 15
     """Noise at the level of speech after each piece, so that no encoder amplifies silence."""
+    burst_decay: float = 0.9
+    burst_taps: int = 40
+    """That noise is made duller by a filter of so many taps, each `burst_decay` of the last."""
     dither: float = 1 / 300
     """Noise this much below speech, so that digital silence looks like a quiet room."""
     mel: LogMel = LogMel(variants=0)
 
     def __post_init__(self) -> None:
-        require_positive(self, "piece_rows", "overlap_rows", "speech_rms", "burst_rows")
+        require_positive(self, "piece_rows", "overlap_rows", "speech_rms")
+        require_positive(self, "burst_rows", "burst_decay", "burst_taps")
         require_positive(self, "variants", "dither", or_zero=True)
         if not self.layers or min(self.layers) < 0:
             raise SettingsError(f"layers is {self.layers}; give one or more, from 0 up")
@@ -120,7 +124,8 @@ class EncoderStates(nn.Module):
         settings, hop = self.settings, self.settings.mel.hop
         # RandomState's stream is frozen, so a saved run gets the same noise from every NumPy.
         noise = np.random.RandomState(0).standard_normal((stop - first + settings.burst_rows) * hop)
-        burst = np.convolve(noise[: settings.burst_rows * hop], 0.9 ** np.arange(40), "same")
+        taps = settings.burst_decay ** np.arange(settings.burst_taps)
+        burst = np.convolve(noise[: settings.burst_rows * hop], taps, "same")
         noise *= settings.dither
         noise[-len(burst) :] = burst / burst.std()
         piece = samples.new_tensor(noise * settings.speech_rms)

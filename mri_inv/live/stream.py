@@ -21,7 +21,6 @@ from mri_inv.models.trajectories import Trajectories
 from mri_inv.run.run import Run
 
 _LONGEST_LOOK_AHEAD = 0.2
-_LEVEL_SECONDS = 120
 _ROUNDING = 2e-4
 """Seconds to spare, for windows that are placed on whole samples."""
 
@@ -88,7 +87,7 @@ class Stream:
         self._dropped = self._mapped = self._emitted = 0
         self._unmeasured = self._buffer
         self._levelling = run.manifest.conditioning.levelling
-        blocks = round(_LEVEL_SECONDS / self._levelling.block_seconds)
+        blocks = round(self._levelling.stream_seconds / self._levelling.block_seconds)
         self._powers: deque[float] = deque(maxlen=blocks)
         self._estimate = speech_level(np.zeros(0), self._levelling)
 

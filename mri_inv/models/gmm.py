@@ -9,7 +9,7 @@ import torch
 from mri_inv.core.errors import SettingsError, require_positive
 from mri_inv.core.example import Example, Features, stack_features, stack_targets
 from mri_inv.models.estimator import FrameWise, Predict
-from mri_inv.models.mixture import Mapping, Mixture, fit_mixture
+from mri_inv.models.mixture import NEGLIGIBLE, Mapping, Mixture, fit_mixture
 from mri_inv.models.scaling import Scaling, Whitening
 from mri_inv.models.training import Job, State, select_prefix, to_state
 
@@ -36,10 +36,14 @@ class GmmMapping(FrameWise):
     """Added to each whitened variance. Beyond 3,000 frames it falls in proportion."""
     steps: int = 40
     tolerance: float = 0.01
+    negligible: float = NEGLIGIBLE
+    """A component that is less responsible for a frame than this has no say in its prediction."""
 
     def __post_init__(self) -> None:
         require_positive(self, "dimensions", "variance_floor", "steps")
         require_positive(self, "prior_frames", "tolerance", or_zero=True)
+        if not 0 <= self.negligible <= 0.01:
+            raise SettingsError(f"negligible is {self.negligible}; choose from 0 to 0.01")
         if not self.components or min(self.components + self.fewer_components) < 1:
             raise SettingsError("components must hold at least one size, each 1 or more")
 
@@ -75,25 +79,26 @@ class GmmMapping(FrameWise):
             return shared | to_state(mixture._asdict(), "mixture")
 
         def error(state: State) -> float:
-            return float(np.square(_Mapper(state, job.device).map(valid_x) - valid_y).mean())
+            predicted = _Mapper(state, self.negligible, job.device).map(valid_x)
+            return float(np.square(predicted - valid_y).mean())
 
         best = min(map(fitted, self.sizes(len(joint))), key=error)
         job.choices["components"] = len(best["mixture.weights"])
         return best
 
     def predictor(self, state: State, device: str) -> Predict:
-        return _Mapper(state, device)
+        return _Mapper(state, self.negligible, device)
 
 
 class _Mapper:
-    def __init__(self, state: State, device: str) -> None:
+    def __init__(self, state: State, negligible: float, device: str) -> None:
         self._device = device
         self._scaling = Scaling.from_state(state, "input")
         self._inputs = Whitening.from_state(state, "input_pca")
         self._outputs = Whitening.from_state(state, "output_pca")
         arrays = select_prefix(state, "mixture")
         mixture = Mixture(**{name: torch.tensor(arrays[name], device=device) for name in arrays})
-        self._mapping = Mapping(mixture, len(self._inputs.axes))
+        self._mapping = Mapping(mixture, len(self._inputs.axes), negligible)
 
     def map(self, x: np.ndarray) -> np.ndarray:
         whitened = torch.from_numpy(self._inputs.apply(self._scaling.apply(x)))

@@ -10,7 +10,7 @@ from mri_inv.features.hardware import product_dtype
 from mri_inv.models.training import Job, Stage
 
 _BLOCK = 256
-_NEGLIGIBLE = 1e-5
+NEGLIGIBLE = 1e-5
 """Responsibilities below this are left out of the sums, which is nearly all of them."""
 _ROUGHNESS = 4.0
 """How far a log-density from bfloat16 products may be off."""
@@ -57,7 +57,7 @@ class Density:
         joint = self(rough := x.to(product_dtype(str(x.device))))
         if rough is x:
             return joint
-        near = joint > joint.amax(1, keepdim=True) + math.log(_NEGLIGIBLE) - _ROUGHNESS
+        near = joint > joint.amax(1, keepdim=True) + math.log(NEGLIGIBLE) - _ROUGHNESS
         size = x.shape[1]
         parts = self._whiten.split(size, 1), self._shift.split(size), near.T.contiguous()
         for component, (whiten, shift, matters) in enumerate(zip(*parts, strict=True)):
@@ -80,7 +80,7 @@ def maximise(
     means = responsibilities.T @ x / counts[:, None]
     scatter = x.new_empty(len(counts), size, size)
     for component, shares in enumerate(responsibilities.T.contiguous()):
-        rows = (shares > _NEGLIGIBLE).nonzero()[:, 0]
+        rows = (shares > NEGLIGIBLE).nonzero()[:, 0]
         centred = x[rows].sub_(means[component]).mul_(shares[rows, None].sqrt())
         torch.mm(centred.T, centred, out=scatter[component])
     spread = means - counts @ means / len(x)
@@ -115,7 +115,7 @@ def fit_mixture(
     def step(_: int) -> dict[str, float]:
         joint = Density(mixture).screened(x)
         likelihood = joint.logsumexp(1, keepdim=True)
-        for tensor, value in zip(mixture, maximised(_shares(joint)), strict=True):
+        for tensor, value in zip(mixture, maximised(_shares(joint, NEGLIGIBLE)), strict=True):
             tensor.copy_(value)
         return {"train": -float(likelihood.double().mean())}
 
@@ -130,8 +130,8 @@ def fit_mixture(
 class Mapping:
     """E[y | x] under a joint mixture over (x, y) (Wu et al. 2014, Eq. 3-5)."""
 
-    def __init__(self, mixture: Mixture, inputs: int) -> None:
-        marginal = mixture.marginal(inputs)
+    def __init__(self, mixture: Mixture, inputs: int, negligible: float = NEGLIGIBLE) -> None:
+        marginal, self._negligible = mixture.marginal(inputs), negligible
         self._density = Density(marginal)
         cross = mixture.covariances[:, :inputs, inputs:]
         self._slopes = torch.linalg.solve(marginal.covariances.double(), cross.double()).float()
@@ -140,18 +140,18 @@ class Mapping:
         )
 
     def __call__(self, x: torch.Tensor) -> torch.Tensor:
-        posteriors = _shares(self._density(x))  # Eq. 5
+        posteriors = _shares(self._density(x), self._negligible)  # Eq. 5
         y = posteriors @ self._intercepts
         for slope, shares in zip(self._slopes, posteriors.T.contiguous(), strict=True):
-            rows = (shares > _NEGLIGIBLE).nonzero()[:, 0]
+            rows = (shares > self._negligible).nonzero()[:, 0]
             y.index_add_(0, rows, (x[rows] @ slope).mul_(shares[rows, None]))  # Eq. 3-4
         return y
 
 
-def _shares(joint: torch.Tensor) -> torch.Tensor:
+def _shares(joint: torch.Tensor, negligible: float) -> torch.Tensor:
     """Responsibilities from log-densities. The negligible become 0: denormals are very slow."""
     relative = (joint - joint.amax(1, keepdim=True)).clamp_(min=-30).exp_()
-    relative.masked_fill_(relative < _NEGLIGIBLE, 0)
+    relative.masked_fill_(relative < negligible, 0)
     return relative.div_(relative.sum(1, keepdim=True))
 
 

@@ -28,7 +28,7 @@ class Trajectories(Generic[Inner]):
     mapping: Inner
     smooth: bool = True
     """Use maximum-likelihood parameter generation. Without it, the deltas are only learnt."""
-    windows: Windows = ((0.0, 1.0, 0.0), (-0.5, 0.0, 0.5), (1.0, -2.0, 1.0))
+    deltas: Windows = ((0.0, 1.0, 0.0), (-0.5, 0.0, 0.5), (1.0, -2.0, 1.0))
     """Position, delta and delta-delta as weights on the frames before, at and after."""
     smoothing_seconds: float = 2.5
     """A frame's pull on the track fades within tenths of a second, and is long gone by now."""
@@ -48,7 +48,7 @@ class Trajectories(Generic[Inner]):
     def adapt(
         self, start: State, train: Sequence[Example], valid: Sequence[Example], job: Job
     ) -> State:
-        train, valid = (mapped(partial(with_deltas, self.windows), part) for part in (train, valid))
+        train, valid = (mapped(partial(with_deltas, self.deltas), part) for part in (train, valid))
         state = learn(self.mapping, start or None, train, valid, job)
         predict = self.mapping.predictor(state, job.device)
         predicted = np.concatenate(
@@ -63,8 +63,8 @@ class Trajectories(Generic[Inner]):
         def track(features: Features, times: np.ndarray) -> np.ndarray:
             means = predict(features, times)
             if self.smooth:
-                return most_likely_track(means, variances, self.windows)
-            return means[:, : len(variances) // len(self.windows)]
+                return most_likely_track(means, variances, self.deltas)
+            return means[:, : len(variances) // len(self.deltas)]
 
         return track
 
@@ -75,7 +75,7 @@ class Trajectories(Generic[Inner]):
         if not self.smooth:
             return None
         before, lag = math.ceil(self.memory_seconds * fps), int(self.lag_seconds * fps)
-        return FixedLagSmoother(state["error_variances"], self.windows, before, lag)
+        return FixedLagSmoother(state["error_variances"], self.deltas, before, lag)
 
 
 def most_likely_track(means: np.ndarray, variances: np.ndarray, windows: Windows) -> np.ndarray:

@@ -1,21 +1,26 @@
 """`run.json`: what exactly a run was."""
 
 import json
+from collections.abc import Set
 from dataclasses import dataclass
 from fractions import Fraction
 from importlib import metadata
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
 
-from mri_inv.core.errors import RunError
+from mri_inv.core.conversion import converted
+from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.files import write_text
 from mri_inv.core.recording import Problem
 from mri_inv.corpus.splits import Split
 from mri_inv.features.conditioning import Conditioning
+from mri_inv.features.voice import VoiceBands
 from mri_inv.models.training import State
 from mri_inv.preprocessing.info import RecordingInfo
+from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.migration import from_format_1
 from mri_inv.run.saved_target import SavedTarget, require_known_target
 
@@ -92,6 +97,7 @@ class Manifest:
     """Whether it went on to learn from the validation data."""
     validation_explained: float | None
     """If so, what it explained of that data before."""
+    voice_bands: VoiceBands = VoiceBands()
     weights_digest: str | None = None
     """The SHA-256 of `model.safetensors`. Runs of format 1 have none."""
     beats_mean: bool | None = None
@@ -124,15 +130,39 @@ def read_manifest(path: Path, arrays: State) -> tuple[Manifest, State]:
     """Of any released format, brought to the present one together with the run's `arrays`."""
     values = _read_json(path)
     version = values.get("format_version")
+    if type(version) is not int or version < 1:
+        raise damaged(path, "format_version is missing, or not a version")
     if version == 1:
         try:
             values, arrays = from_format_1(values, arrays)
         except (KeyError, TypeError, AttributeError) as error:
             raise damaged(path, f"it lacks or garbles {error}") from error
-    elif version != FORMAT_VERSION or not values.get("weights_digest"):
-        raise damaged(path, "it lacks its format_version or weights_digest")
+    elif not values.get("weights_digest"):
+        raise damaged(path, "weights_digest is missing")
     require_known_target(path, values)
-    return _validated(path, values, Manifest), arrays
+    manifest = _validated(path, values, Manifest)
+    hints = get_type_hints(DataSettings)
+    check_keys(path, manifest.plan.data.keys(), hints.keys())
+    for name, hint in hints.items():
+        saved_setting(path, name, manifest.plan.data[name], hint)
+    return manifest, arrays
+
+
+def saved_setting(path: Path, name: str, value: object, hint: Any) -> Any:
+    """`value` as `hint`. Unlike a flag, it may not be text for a number, or one item for a list."""
+    try:
+        setting = converted(name, value, hint)
+    except SettingsError as error:
+        raise damaged(path, str(error)) from error
+    if not isinstance(setting, Path) and to_jsonable_python(setting) != value:
+        raise damaged(path, f"{name} cannot be {value!r}")
+    return setting
+
+
+def check_keys(path: Path, saved: Set[str], expected: Set[str]) -> None:
+    """None may be unknown, and none missing: today's default need not be what the run had."""
+    if odd := min(saved ^ expected, default=None):
+        raise damaged(path, f"{odd} is {'unknown' if odd in saved else 'missing'}")
 
 
 def damaged(path: Path, cause: str) -> RunError:
@@ -147,18 +177,14 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 
 def _validated(path: Path, values: dict[str, Any], kind: type[Record]) -> Record:
-    """No key may be unknown, and none missing: today's default need not be what the run had."""
     adapter = TypeAdapter(kind)
     try:
-        record = adapter.validate_python(values)
+        record = adapter.validate_json(json.dumps(values), strict=True)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise damaged(path, f"{place}: {first['msg'].lower()}") from error
-    if odd := _keys(values) ^ _keys(adapter.dump_python(record, mode="json")):
-        raise damaged(
-            path, f"{min(odd)} is {'unknown' if min(odd) in _keys(values) else 'missing'}"
-        )
+    check_keys(path, _keys(values), _keys(adapter.dump_python(record, mode="json")))
     return record
 
 

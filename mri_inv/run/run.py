@@ -96,7 +96,8 @@ class Run:
         if not len(times):
             raise InputError(f"{name}: {sound.seconds:.3f} s is shorter than a frame; give more")
         heard = condition(sound, self.manifest.conditioning)
-        strangeness = Voice(**select_prefix(self.profile.arrays, "voice")).strangeness(heard)
+        voice = Voice(**select_prefix(self.profile.arrays, "voice"))
+        strangeness = voice.strangeness(heard, self.manifest.voice_bands)
         if strangeness is None:
             log.warning("%s: no speech was heard", name)
         elif strangeness > _FAR:
@@ -118,8 +119,9 @@ class Run:
 
     @property
     def state(self) -> State:
-        """What the estimator learnt."""
-        return select_prefix(self.arrays, "model")
+        """What the estimator learnt, laid out as when loaded, so that sums round alike."""
+        learnt = select_prefix(self.arrays, "model")
+        return {name: np.asarray(array, order="C") for name, array in learnt.items()}
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -4,7 +4,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from mri_inv.core.conversion import converted
 from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.per_kind import Kind
 from mri_inv.features.encoder import SpeechEncoder
@@ -22,8 +21,8 @@ from mri_inv.models.temporal.regression import Regression
 from mri_inv.models.temporal.with_spectra import StatesAndSpectra
 from mri_inv.models.trajectories import Trajectories
 from mri_inv.run.catalogue import find_model
-from mri_inv.run.manifest import Plan, damaged
-from mri_inv.run.settings import changed, describe_model
+from mri_inv.run.manifest import Plan, check_keys, damaged, saved_setting
+from mri_inv.run.settings import changed, describe_model, describe_parts
 
 _CLASSES: dict[str, type] = {
     each.__name__: each
@@ -39,31 +38,52 @@ _CLASSES: dict[str, type] = {
 
 def saved_model(path: Path, plan: Plan, kind: Kind, given: Model | None) -> Model:
     """A model with parts of the user's own is `given`, or else installed under its name."""
-    if given is None and plan.parts and set(plan.parts.values()) <= set(_CLASSES):
-        try:
-            model = Model(plan.model, _part(plan, "front_end"), _part(plan, "estimator"))
-        except KeyError as error:
-            raise damaged(path, f"{error.args[0]} is missing") from error
-        except SettingsError as error:
-            raise damaged(path, str(error)) from error
-        if unknown := plan.settings.keys() - describe_model(model).keys():
-            raise damaged(path, f"{min(unknown)} is unknown")
-        return model
-    model = given or find_model(plan.model, kind)
-    if unknown := plan.settings.keys() - describe_model(model).keys():
-        raise RunError(
-            f"{path}: it was fitted with the setting {min(unknown)}, which {model.name} lacks; "
-            "give the model that it was fitted with"
-        )
-    return changed(model, plan.settings)
+    if given or not plan.parts or any("." in name for name in plan.parts.values()):
+        return _own_model(path, plan, kind, given)
+    front_end, estimator = (_part(path, plan, place) for place in ("front_end", "estimator"))
+    model = Model(plan.model, front_end, estimator)
+    check_keys(path, plan.parts.keys(), describe_parts(model).keys())
+    check_keys(path, plan.settings.keys(), describe_model(model).keys())
+    return model
 
 
-def _part(plan: Plan, path: str) -> Any:
-    kind = _CLASSES[plan.parts[path]]
+def _part(path: Path, plan: Plan, place: str) -> Any:
+    if place not in plan.parts:
+        raise damaged(path, f"{place} is missing")
+    if not (kind := _CLASSES.get(plan.parts[place])):
+        raise damaged(path, f"{place} cannot be {plan.parts[place]!r}")
     hints, values = get_type_hints(kind), {}
     for name in (field.name for field in fields(kind)):
-        if (inner := f"{path}.{name}") in plan.parts:
-            values[name] = _part(plan, inner)
+        if (inner := f"{place}.{name}") in plan.settings and inner not in plan.parts:
+            values[name] = saved_setting(path, inner, plan.settings[inner], hints[name])
         else:
-            values[name] = converted(inner, plan.settings[inner], hints[name])
-    return kind(**values)
+            values[name] = _part(path, plan, inner)
+    try:
+        return kind(**values)
+    except SettingsError as error:
+        raise damaged(path, f"{place}: {error}") from error
+
+
+def _own_model(path: Path, plan: Plan, kind: Kind, given: Model | None) -> Model:
+    """A setting that the user has since added to a class of their own keeps its given value."""
+    cure = "open it by load_run(folder, model=...) with the model that it was fitted with"
+    try:
+        model = given or find_model(plan.model, kind)
+    except SettingsError as error:
+        raise RunError(f"{path}: the model {plan.model!r} is not installed; {cure}") from error
+    parts, settings = describe_parts(model), describe_model(model)
+    for place, saved in plan.parts.items():
+        # The user's classes go by their module, which differs between a script and an import.
+        if (now := parts.get(place, "nothing")) != saved and not ("." in now and "." in saved):
+            raise RunError(f"{path}: its {place} is {saved}, not {now}; {cure}")
+    if unknown := plan.settings.keys() - settings.keys():
+        raise RunError(
+            f"{path}: it has the setting {min(unknown)}, which {model.name} lacks; {cure}"
+        )
+    for name in settings.keys() - plan.settings.keys():
+        if plan.parts.get(name.rpartition(".")[0]) in _CLASSES:
+            raise damaged(path, f"{name} is missing")
+    try:
+        return changed(model, plan.settings)
+    except SettingsError as error:
+        raise damaged(path, str(error)) from error

@@ -1,5 +1,6 @@
 """A run's target in `run.json`, where its `kind` says which class it has."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +23,7 @@ def require_known_target(path: Path, manifest: dict[str, Any]) -> None:
 def _read(values: Any) -> Target:
     match values:
         case {"kind": str(kind)}:
-            return TypeAdapter(FILES[kind].target).validate_python(values)
+            return TypeAdapter(FILES[kind].target).validate_json(json.dumps(values), strict=True)
     raise ValueError("it lacks its kind")
 
 

@@ -4,7 +4,7 @@ import pytest
 from mri_inv.models.linear import Linear
 from mri_inv.models.trajectories import Trajectories, most_likely_track
 
-WINDOWS = Trajectories.windows
+WINDOWS = Trajectories.deltas
 
 
 def smoother_of(variances, fps):
