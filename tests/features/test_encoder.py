@@ -14,7 +14,7 @@ import torch
 
 import mri_inv
 from mri_inv import MriInvError, Sound
-from mri_inv.features.encoder import SpeechEncoder
+from mri_inv.features.encoder import EncoderStates, SpeechEncoder
 from mri_inv.features.hub import load_encoder
 
 transformers = pytest.importorskip("transformers")
@@ -64,11 +64,31 @@ def test_whisper_run_in_parts_equals_the_whole_model(folders):
     np.testing.assert_allclose(ours[2].float(), theirs[2], atol=0.03)
 
 
-def test_pieces_join_where_they_belong(folders):
+def test_a_real_encoders_pieces_join_where_they_belong(folders):
     front_end, sound = SpeechEncoder((folders["wav2vec2"],), layers=(0,)), noise(5)
     whole = front_end.features(sound, None).values[:, 0].astype(float)
     pieces = replace(front_end, piece_rows=100).features(sound, None).values[:, 0]
     assert np.std(pieces - whole) < np.std(np.diff(whole, axis=0)) / 4
+
+
+class Echo(torch.nn.Module):
+    """Layer 0 is each row's first samples, and layer 1 changes its sign from piece to piece."""
+
+    width, sign = 8, -1
+
+    def forward(self, samples, speech_rms):
+        rows, self.sign = samples.reshape(1, -1, 320)[..., :8], -self.sign
+        return [rows, self.sign * torch.tensor([1.0, -1.0] * 4).expand_as(rows)]
+
+
+def test_every_row_of_every_piece_is_in_its_place_and_neighbours_fade_evenly():
+    settings = SpeechEncoder(layers=(0, 1), piece_rows=100, overlap_rows=10, dither=0)
+    samples = torch.from_numpy(noise(5.98).samples)
+    values = EncoderStates(settings, [Echo()])(samples).float()
+    own = torch.layer_norm(samples.reshape(-1, 320)[:, :8], [8])
+    np.testing.assert_allclose(values[:-1, 0, :8], own, atol=0.005)
+    signs = np.interp(np.arange(300), [90, 109, 190, 209], [1, -1, -1, 1])
+    np.testing.assert_allclose(values[:, 1, 0], signs, atol=0.005)
 
 
 def test_a_run_pins_its_encoders_and_chooses_among_their_layers(folders, corpus, speech, tmp_path):
@@ -76,8 +96,10 @@ def test_a_run_pins_its_encoders_and_chooses_among_their_layers(folders, corpus,
     settings = {"sources": sources, "layers": [1, 2], "variants": 1, "steps": 50, "inputs": 32}
     speaker = mri_inv.open_speaker(corpus, "f1")
     run = mri_inv.fit(speaker, "pretrained", settings=settings, out=tmp_path / "run")
-    assert run.metrics["test"]["explained"] > 0
-    assert run.manifest.choices["states: layers kept, by place in the list"]
+    assert run.metrics["test"]["explained"] > 0.15
+    kept = run.manifest.choices["states: layers kept, by place in the list"].split(", ")
+    read = np.abs(run.state["states.inputs.axes"]).sum(0).reshape(4, -1).any(1)
+    assert [int(each) for each in kept] == (np.flatnonzero(read) + 1).tolist()
     loaded = mri_inv.load_run(run.folder)
     assert [len(each) for each in loaded.model.front_end.revisions] == [64, 64]
     np.testing.assert_array_equal(loaded.predict(speech).frames, run.predict(speech).frames)

@@ -1,8 +1,18 @@
+import json
+
 import pytest
 
 from mri_inv import Crop, DataSettings, Grid, MriInvError
 from mri_inv.run.catalogue import find_model
-from mri_inv.run.settings import changed, configure, describe_model, overrule, read_settings
+from mri_inv.run.settings import (
+    changed,
+    configure,
+    describe_model,
+    matching,
+    overrule,
+    read_settings,
+)
+from tests.run.fixtures import make
 
 ARCH2, GMM = find_model("arch2", "mri"), find_model("gmm", "mri")
 
@@ -67,8 +77,22 @@ def test_a_toml_file_from_windows_reads_like_a_clean_one_and_flags_overrule_it(t
     assert (model.estimator.width, model.estimator.rbm.top.epochs) == (64, 9)
 
 
-@pytest.mark.parametrize("kind", ["mri", "ema"])
-@pytest.mark.parametrize("name", ["gmm", "arch1", "dnn", "sequence", "causal", "pretrained"])
-def test_a_models_description_restores_it(name, kind):
-    model = find_model(name, kind)
-    assert changed(model, describe_model(model)) == model
+@pytest.mark.parametrize("name", make.NAMES)
+def test_a_models_description_restores_it_from_other_settings(name):
+    kind, model = name.split("-")
+    default = find_model(model, kind)
+    _, (tiny,) = configured(make.settings(name), default)
+    saved = json.loads(json.dumps(describe_model(tiny)))
+    assert changed(default, saved) == tiny != default
+    assert changed(tiny, describe_model(default)) == default
+
+
+@pytest.mark.parametrize("name", make.NAMES)
+def test_a_released_key_still_means_only_what_it_did(name):
+    """A new setting that shares a name with an old one would take that one's flags too."""
+    plan = json.loads((make.HERE / "version-1" / name / "run.json").read_bytes())["plan"]
+    model = find_model(plan["model"], name.split("-")[0])
+    for key in {path.rpartition(".")[2] for path in plan["settings"]} - {"landmarks"}:
+        now = {path.partition(".")[2] for path in matching(key, [model])}
+        before = {path for path in plan["settings"] if path.endswith(f".{key}")}
+        assert now - {"front_end.mel.variants"} == before
