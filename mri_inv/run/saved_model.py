@@ -70,7 +70,7 @@ def _own_model(path: Path, plan: Plan, kind: Kind, given: Model | None) -> Model
     try:
         model = given or find_model(plan.model, kind)
     except SettingsError as error:
-        raise RunError(f"{path}: the model {plan.model!r} is not installed; {cure}") from error
+        raise RunError(f"{path}: no model {plan.model!r} is installed; {cure}") from error
     parts, settings = describe_parts(model), describe_model(model)
     for place, saved in plan.parts.items():
         # The user's classes go by their module, which differs between a script and an import.

@@ -138,7 +138,7 @@ def test_a_users_model_opens_with_the_runs_settings(own_run, speech):
 def test_a_users_model_is_asked_for_and_no_other_stands_in(own_run, tmp_path):
     folder = shutil.copytree(own_run.folder, tmp_path / "run")
     values = json.loads((folder / "run.json").read_bytes())
-    assert "'nearest' is not installed; open it by load_run(" in refusal(folder, values)
+    assert "no model 'nearest' is installed; open it by load_run(" in refusal(folder, values)
     values["plan"]["model"] = "mean"
     assert "Nearest, not Mean" in refusal(folder, values)
     del values["plan"]["settings"]["front_end.hop"]
