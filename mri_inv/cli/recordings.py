@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from mri_inv.cli.options import Captions, Name, Page, Repairs, Seed, Source, Upright, Word
 from mri_inv.cli.printing import say
-from mri_inv.core.errors import InputError, RunError
+from mri_inv.core.errors import RunError
 from mri_inv.core.progress import log
 
 
@@ -87,8 +87,6 @@ def landmarks(
     from mri_inv.run.check import heads
 
     speaker = source.speaker(name)
-    if speaker.kind != "mri":
-        raise InputError(f"{speaker.name}: landmarks are marked on MRI, and this is EMA")
     protected, file = protecting(speaker), file or default_path(speaker.name)
     table = export_csv and OutputFile(export_csv, "landmark table", protected)
     if table:

@@ -162,3 +162,11 @@ def _listed(row: Row, span: Span) -> list[Stretch]:
         raise InputError(f"{row.place}: start {start:g} is not before end {end:g}")
     start, end = float(np.fmax(start, span.start)), float(np.fmin(end, span.end))
     return pieces(replace(span, start=start, end=end), part) if start < end else []
+
+
+def in_stretches(times: np.ndarray, stretches: Sequence[Stretch]) -> np.ndarray:
+    """Which of the `times` lie in any of the stretches."""
+    inside = np.zeros(len(times), bool)
+    for stretch in stretches:
+        inside |= (times >= stretch.start) & (times < stretch.end)
+    return inside

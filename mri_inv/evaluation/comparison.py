@@ -6,7 +6,7 @@ from itertools import combinations
 
 from mri_inv.core.errors import RunError
 from mri_inv.evaluation.bootstrap import Interval, interval
-from mri_inv.evaluation.metrics import HEADLINE, Scores
+from mri_inv.evaluation.metrics import Scores
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def paired_differences(scores: Mapping[str, Scores]) -> list[Difference]:
                 f"{model} and {reference} were scored on different frames; "
                 "fit both with the same split, crop and alignment."
             )
-        for measure in (HEADLINE[ours.target.kind], "explained"):
+        for measure in (ours.headline, "explained"):
             if ours.overall[measure] is not None:
                 value = ours.overall[measure] - theirs.overall[measure]
                 replicates = ours.replicates[measure] - theirs.replicates[measure]

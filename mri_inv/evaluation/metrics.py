@@ -11,10 +11,8 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.example import Trial
 from mri_inv.core.target import Target
 from mri_inv.evaluation.bootstrap import Interval, interval, resampling_counts
-from mri_inv.evaluation.sums import Sums, column_rmse, measures, sum_frames
-
-HEADLINE = {"mri": "pixel_rmse", "ema": "rmse"}
-"""The measure that each paper reports: the mean over pixels, or channels, of their RMSEs."""
+from mri_inv.evaluation.kind import Scoring, scoring_of
+from mri_inv.evaluation.sums import Sums, column_rmse
 
 Measures = dict[str, Any]
 """The count of `frames`, and each measure as a float, or None where it is undefined."""
@@ -25,6 +23,8 @@ class Scores:
     """One model's results on one test set. `docs/metrics.md` defines the measures."""
 
     target: Target
+    headline: str
+    """The name of the measure that ranks models."""
     overall: Measures
     """Over all unmasked frames, pauses included."""
     intervals: dict[str, Interval | None]
@@ -45,7 +45,7 @@ class Scores:
     @property
     def error(self) -> float:
         """The headline error, in the target's unit."""
-        return self.overall[HEADLINE[self.target.kind]]
+        return self.overall[self.headline]
 
     def summary(self) -> dict[str, Any]:
         """The overall measures and their breakdowns, ready for JSON."""
@@ -69,26 +69,28 @@ def score(trials: Sequence[Trial], target: Target, training_mean: np.ndarray) ->
     if not trials:
         raise InputError("The test recordings hold no usable frames; run `mri-inv check` on them.")
     phones = sorted({label.phone for trial in trials for label in trial.labels} - {""})
+    scoring = scoring_of(target)
     by_trial: list[Sums] = []
     by_phone: Sums = {}
     for trial in trials:
         groups = np.vstack([trial.mask, _phone_frames(trial, phones)])
-        sums = sum_frames(trial, groups, target, training_mean)
+        sums = scoring.sums(trial, groups, training_mean)
         by_trial.append({name: term[0].copy() for name, term in sums.items()})
         by_phone = {name: by_phone.get(name, 0) + term[1:] for name, term in sums.items()}
     stacked = {name: np.stack([each[name] for each in by_trial]) for name in by_phone}
     total = _pooled(stacked)
-    replicates = _replicates(stacked, target)
-    heard = zip(phones, _rows(by_phone, target), strict=True)
+    replicates = _replicates(stacked, scoring)
+    heard = zip(phones, _rows(by_phone, scoring), strict=True)
     return Scores(
         target=target,
-        overall=_rows(total, target)[0],
+        headline=scoring.headline,
+        overall=_rows(total, scoring)[0],
         intervals={name: interval(each, len(trials)) for name, each in replicates.items()},
-        speech=_rows(_pooled(by_phone), target)[0] if by_phone["frames"].any() else None,
-        channels=_channels(total, target),
+        speech=_rows(_pooled(by_phone), scoring)[0] if by_phone["frames"].any() else None,
+        channels=_channels(total, scoring),
         trials=[
             {"name": trial.name, **row}
-            for trial, row in zip(trials, _rows(stacked, target), strict=True)
+            for trial, row in zip(trials, _rows(stacked, scoring), strict=True)
         ],
         phones={phone: row for phone, row in heard if row["frames"]},
         rmse_map=column_rmse(total).reshape(target.shape),
@@ -111,16 +113,16 @@ def _pooled(sums: Sums) -> Sums:
     return {name: term.sum(0, keepdims=True) for name, term in sums.items()}
 
 
-def _replicates(by_trial: Sums, target: Target) -> dict[str, np.ndarray]:
+def _replicates(by_trial: Sums, scoring: Scoring) -> dict[str, np.ndarray]:
     """Bootstrap values, centred on the estimate: repeating trials biases a mean of roots low."""
     counts = resampling_counts(len(by_trial["frames"]))
-    samples = measures({name: counts @ term for name, term in by_trial.items()}, target)
-    estimates = measures(_pooled(by_trial), target)
+    samples = scoring.measures({name: counts @ term for name, term in by_trial.items()})
+    estimates = scoring.measures(_pooled(by_trial))
     return {name: each - each.mean() + estimates[name] for name, each in samples.items()}
 
 
-def _rows(sums: Sums, target: Target) -> list[Measures]:
-    values = measures(sums, target)
+def _rows(sums: Sums, scoring: Scoring) -> list[Measures]:
+    values = scoring.measures(sums)
     return [
         {"frames": int(frames)}
         | {
@@ -131,8 +133,8 @@ def _rows(sums: Sums, target: Target) -> list[Measures]:
     ]
 
 
-def _channels(total: Sums, target: Target) -> dict[str, Measures]:
-    if target.kind == "mri":
-        return {}
-    alone = {name: np.broadcast_to(term.T, (*target.shape, 1)) for name, term in total.items()}
-    return dict(zip(target.channels, _rows(alone, target), strict=True))
+def _channels(total: Sums, scoring: Scoring) -> dict[str, Measures]:
+    """The measures of each column that has a name."""
+    names = scoring.target.channels
+    alone = {key: np.resize(term, (len(names), 1)) for key, term in total.items()}
+    return dict(zip(names, _rows(alone, scoring), strict=True))

@@ -10,7 +10,7 @@ import numpy as np
 
 from mri_inv.core.example import Trial
 from mri_inv.core.progress import log
-from mri_inv.core.target import ImageTarget
+from mri_inv.core.target import Target
 from mri_inv.evaluation.airway import find_airway, parallels
 from mri_inv.evaluation.contours import blurred, boundary_distance, boundary_lines, tissue_levels
 from mri_inv.evaluation.regions import REGIONS
@@ -156,7 +156,7 @@ def traces(tract: Tract, frames: np.ndarray) -> np.ndarray:
     return widths
 
 
-def score_tract(trials: Sequence[Trial], tract: Tract, target: ImageTarget) -> TractScores:
+def score_tract(trials: Sequence[Trial], tract: Tract, target: Target) -> TractScores:
     """Compare contours and traces over the unmasked frames of `trials`."""
     predicted = [each.predicted.reshape(-1, *target.shape) for each in trials]
     actual = [each.actual.reshape(-1, *target.shape) for each in trials]

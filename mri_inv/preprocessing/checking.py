@@ -1,9 +1,8 @@
 """The first reading of a speaker's files: lengths, rates and mean images, without any repair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -12,18 +11,17 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.progress import track
 from mri_inv.core.recording import Problem, Recording, Speaker
 from mri_inv.corpus.audio import read_audio
-from mri_inv.corpus.movie import read_movie
 from mri_inv.corpus.sources import content_digest
 from mri_inv.features.conditioning import bandwidth, block_powers
-from mri_inv.preprocessing.bad_frames import frame_faults
 from mri_inv.preprocessing.cache import Arrays, Cache
-from mri_inv.preprocessing.captions import erased, find_captions
-from mri_inv.preprocessing.coil_faults import checked_tracks
 from mri_inv.preprocessing.dead_sound import dead_sound_problems, dead_stretches
 from mri_inv.preprocessing.info import Caption, RecordingInfo, runs_of
 
 _BLOCK = 1024
-_CAPTIONS = TypeAdapter(tuple[Caption, ...])
+CAPTIONS = TypeAdapter(tuple[Caption, ...])
+
+ReadFacts = Callable[[Recording, bool], Arrays]
+"""As `Preparation.facts`."""
 
 
 @dataclass(frozen=True)
@@ -39,22 +37,22 @@ class CheckedRecording:
     """The value that a scanner's stack hardly exceeds; None if it is in grey levels already."""
     channels: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
-    """What its readers found wrong."""
+    """What was found wrong while its files were read."""
     file_shape: tuple[int, ...] = ()
     """The shape of a frame in the file, before any framing."""
 
 
 def check_recordings(
-    speaker: Speaker, cache: Cache, *, erase: bool = True
+    speaker: Speaker, read: ReadFacts, cache: Cache, *, erase: bool = True
 ) -> tuple[list[CheckedRecording], list[Problem]]:
-    """Scan each recording. One that cannot be read is a problem, unless none can.
+    """Read each recording. One that cannot be read is a problem, unless none can.
 
     With `erase`, pictures are searched for captions, and measured without them.
     """
     recordings, problems, errors = [], [], []
     for recording in track(speaker.recordings, "Reading recordings"):
         try:
-            checked = _check_movement(recording, speaker, cache, erase)
+            checked = _check_movement(recording, speaker, read, cache, erase)
         except InputError as error:
             errors.append(error)
             problems.append(Problem(recording.name, str(error), "skipped"))
@@ -88,12 +86,11 @@ def usual(recordings: Sequence[CheckedRecording], values: Sequence[object]) -> i
 
 
 def _check_movement(
-    recording: Recording, speaker: Speaker, cache: Cache, erase: bool
+    recording: Recording, speaker: Speaker, read: ReadFacts, cache: Cache, erase: bool
 ) -> CheckedRecording:
     digest = content_digest(recording.movement)
-    read = partial(_movie_facts, erase=erase) if speaker.kind == "mri" else _track_facts
-    key = ("scan", digest, recording.fps, recording.sensors, speaker.layout, erase)
-    facts = cache.get(key, lambda: read(recording))
+    key = ("facts", speaker.kind, digest, recording.fps, recording.sensors, speaker.layout, erase)
+    facts = cache.get(key, lambda: read(recording, erase))
     info = RecordingInfo(
         recording.name,
         digest,
@@ -103,7 +100,7 @@ def _check_movement(
         blank_frames=tuple(map(int, facts.get("blank", ()))),
         unsettled=runs_of(facts.get("unsettled", np.zeros(0, bool))),
         frozen=runs_of(facts.get("frozen", np.zeros(0, bool))),
-        captions=_CAPTIONS.validate_json(str(facts.get("captions", "[]"))),
+        captions=CAPTIONS.validate_json(str(facts.get("captions", "[]"))),
     )
     return CheckedRecording(
         recording,
@@ -116,52 +113,6 @@ def _check_movement(
         tuple(Problem(recording.name, *each) for each in facts["problems"].tolist()),
         facts["mean"].shape,
     )
-
-
-def _movie_facts(recording: Recording, erase: bool) -> Arrays:
-    movie = read_movie(recording)
-    faults = frame_faults(movie)
-    captions = find_captions(movie.frames, movie.fps, faults.usable) if erase else ()
-    if captions:
-        # A counter runs on over a frozen picture, and a caption lights up a blank one.
-        movie = replace(movie, frames=erased(movie.frames, captions))
-        faults = frame_faults(movie)
-    frames = movie.frames[faults.usable] if faults.usable.any() else movie.frames
-    sample = frames[:: len(frames) // 200 + 1]
-    problems = [(each.message, each.outcome) for each in movie.problems]
-    if faults.converted.any():
-        message = (
-            f"{faults.converted.mean():.0%} of its frames repeat the one before, as after a change "
-            "of frame rate; they are kept, but the original would time movements better"
-        )
-        problems.append((message, "noted"))
-    settling = int(np.cumprod(faults.unsettled).sum())
-    facts = {
-        "problems": problems,
-        "frames": len(movie.frames),
-        "fps": str(movie.fps),
-        "blank": np.flatnonzero(faults.blank),
-        "settling": settling,
-        "unsettled": faults.unsettled & (np.arange(len(movie.frames)) >= settling),
-        "frozen": faults.frozen,
-        "captions": _CAPTIONS.dump_json(captions).decode(),
-        "pixel_mm": movie.pixel_mm or 0,
-        "white": 0 if frames.dtype == np.uint8 else np.percentile(sample, 99.99),
-    }
-    return moments(frames) | {name: np.array(value) for name, value in facts.items()}
-
-
-def _track_facts(recording: Recording) -> Arrays:
-    tracks = checked_tracks(recording)
-    seen = np.ma.masked_invalid(tracks.positions)
-    return {
-        "problems": np.array([(each.message, each.outcome) for each in tracks.problems]),
-        "frames": np.array(len(seen)),
-        "fps": np.array(str(tracks.fps)),
-        "channels": np.array(tracks.channels),
-        "mean": seen.mean(0).filled(np.nan),
-        "deviation": seen.std(0).filled(np.nan),
-    }
 
 
 def _with_audio(checked: CheckedRecording, cache: Cache) -> CheckedRecording:

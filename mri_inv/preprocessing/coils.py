@@ -1,4 +1,4 @@
-"""EMA recordings as targets: one set of channels at one rate, with dropouts filled or masked."""
+"""EMA recordings as targets: which coils to use, and recordings whose coils lie oddly."""
 
 import math
 from collections import Counter
@@ -8,18 +8,12 @@ from itertools import combinations
 import numpy as np
 
 from mri_inv.core.errors import InputError
-from mri_inv.core.recording import Problem, Recording, Tracks
-from mri_inv.core.target import CoilTarget
-from mri_inv.core.time import sample_times, seconds_to_frames
-from mri_inv.preprocessing.cache import Arrays
+from mri_inv.core.recording import Problem
+from mri_inv.core.target import CoilTarget, TrackTarget
+from mri_inv.preprocessing.channels import seen_channels, with_all_channels
 from mri_inv.preprocessing.checking import CheckedRecording
-from mri_inv.preprocessing.coil_faults import checked_tracks
-
-LONGEST_FILLED_GAP = 0.05
-"""Seconds. An articulator can complete a whole gesture in a longer one, so that is masked."""
 
 _LEAST_PRESENCE = 0.8
-_ODD_RATE = 0.05
 _LEAST_JUMP_MM = 4.0
 _FARTHEST_JUMP_MM = 20.0
 _JUMP_DEVIATIONS = 2.5
@@ -30,7 +24,7 @@ _MOST_MOVEMENT_MM = 20.0
 
 def coil_target(recordings: Sequence[CheckedRecording]) -> tuple[CoilTarget, list[Problem]]:
     """The coils that nearly all recordings have, in their order and at their middle rate."""
-    counts = Counter(channel for checked in recordings for channel in _seen(checked))
+    counts = Counter(channel for checked in recordings for channel in seen_channels(checked))
     fullest_first = sorted(recordings, key=lambda checked: -len(checked.channels))
     names = dict.fromkeys(name for checked in fullest_first for name in checked.channels)
     channels = [name for name in names if counts[name] >= _LEAST_PRESENCE * len(recordings)]
@@ -48,79 +42,22 @@ def coil_target(recordings: Sequence[CheckedRecording]) -> tuple[CoilTarget, lis
 
 
 def complete(
-    recordings: Sequence[CheckedRecording], target: CoilTarget
+    recordings: Sequence[CheckedRecording], target: TrackTarget
 ) -> tuple[list[CheckedRecording], list[Problem]]:
     """The recordings with every channel of `target` in its place, and what is odd about any."""
-    kept, problems = [], []
-    for checked in recordings:
-        name, fps = checked.info.name, checked.info.fps
-        if missing := [channel for channel in target.channels if channel not in _seen(checked)]:
-            problems.append(Problem(name, f"no track for {', '.join(missing)}", "skipped"))
-            continue
-        if abs(fps / target.fps - 1) > _ODD_RATE:
-            message = f"resampled from {float(fps):g} Hz to the speaker's {float(target.fps):g} Hz"
-            problems.append(Problem(name, message, "repaired"))
-        kept.append(checked)
+    kept, problems = with_all_channels(recordings, target)
     odd = _unlike_the_rest(kept, target)
     skipped = {problem.recording for problem in odd if problem.outcome == "skipped"}
     return [checked for checked in kept if checked.info.name not in skipped], problems + odd
 
 
-def read_coils(recording: Recording, target: CoilTarget) -> Arrays:
-    """A recording's `values` at the target's rate, with their `times` and `mask`.
-
-    `filled` and `lost` are each channel's seconds in short and in long gaps.
-    """
-    return fill_gaps(checked_tracks(recording), target)
-
-
-def fill_gaps(tracks: Tracks, target: CoilTarget) -> Arrays:
-    own_times = sample_times(len(tracks.positions), tracks.fps)
-    times = target.times(seconds_to_frames(len(own_times) / float(tracks.fps), target.fps))
-    columns, filled, lost = [], [], []
-    masked = np.zeros(len(own_times), bool)
-    for channel in target.channels:
-        column = tracks.positions[:, tracks.channels.index(channel)]
-        seen = np.isfinite(column)
-        gap = np.cumsum(seen)  # the samples of one gap share this number
-        length = np.bincount(gap, ~seen)[gap] / float(tracks.fps)
-        long = ~seen & (length > LONGEST_FILLED_GAP)
-        masked |= long
-        columns.append(np.interp(times, own_times[seen], column[seen]))
-        filled.append((~seen & ~long).sum())
-        lost.append(long.sum())
-    return {
-        "values": np.stack(columns, axis=1, dtype=np.float32),
-        "times": times,
-        "mask": np.interp(times, own_times, masked) == 0,
-        "filled": np.array(filled) / float(tracks.fps),
-        "lost": np.array(lost) / float(tracks.fps),
-    }
-
-
-def dropouts(name: str, arrays: Arrays, target: CoilTarget) -> list[Problem]:
-    """What `read_coils` had to do, coil by coil."""
-    problems = []
-    for key, done in (("filled", "short dropouts filled"), ("lost", "long dropouts masked")):
-        seconds = {c[:-2]: s for c, s in zip(target.channels, arrays[key], strict=True) if s}
-        if seconds:
-            listed = ", ".join(f"{coil} {each:.2f} s" for coil, each in seconds.items())
-            problems.append(Problem(name, f"{done}: {listed}", "repaired"))
-    return problems
-
-
-def _seen(checked: CheckedRecording) -> dict[str, int]:
-    """The column of each channel that holds any position."""
-    return {name: i for i, name in enumerate(checked.channels) if np.isfinite(checked.mean[i])}
-
-
 def _table(
     recordings: Sequence[CheckedRecording], channels: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `(scans, channels)` means and deviations, with NaN where a channel is absent."""
+    """The `(recordings, channels)` means and deviations, with NaN where a channel is absent."""
     table = np.full((2, len(recordings), len(channels)), np.nan)
     for row, checked in enumerate(recordings):
-        for name, column in _seen(checked).items():
+        for name, column in seen_channels(checked).items():
             if name in channels:
                 table[:, row, channels.index(name)] = (
                     checked.mean[column],
@@ -148,7 +85,7 @@ def _scale_problems(
     return []
 
 
-def _unlike_the_rest(recordings: Sequence[CheckedRecording], target: CoilTarget) -> list[Problem]:
+def _unlike_the_rest(recordings: Sequence[CheckedRecording], target: TrackTarget) -> list[Problem]:
     """Coils that lie elsewhere in a file than in the others, or that hardly move there."""
     if len(recordings) < 2:
         return []

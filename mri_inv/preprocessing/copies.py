@@ -1,4 +1,4 @@
-"""Using each take once, so that a copy cannot carry training data into the test."""
+"""Using each recording once, so that a copy cannot carry training data into the test."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ from mri_inv.corpus.splits import GUARD_SECONDS, Split, without
 from mri_inv.preprocessing.cache import Arrays
 from mri_inv.preprocessing.checking import CheckedRecording
 from mri_inv.preprocessing.fingerprints import Fingerprint, find_overlaps, fingerprint
-from mri_inv.preprocessing.repair import RepairedSpeaker, sound_of
+from mri_inv.preprocessing.repair import sound_of
+from mri_inv.preprocessing.repaired import RepairedSpeaker
 
 Repeats = dict[str, list[tuple[str, float, float]]]
 """For each recording that repeats others: their names, and from when to when in its sound."""

@@ -20,7 +20,8 @@ from mri_inv.features.hardware import front_end_device, product_dtype
 from mri_inv.features.voice import speech_levels
 from mri_inv.preprocessing.cache import Arrays
 from mri_inv.preprocessing.checking import CheckedRecording
-from mri_inv.preprocessing.repair import RepairedSpeaker, sound_of
+from mri_inv.preprocessing.repair import sound_of
+from mri_inv.preprocessing.repaired import RepairedSpeaker
 from mri_inv.preprocessing.settings import DataSettings
 
 _MOST_ALTERED_SECONDS = 2400

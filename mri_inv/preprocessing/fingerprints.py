@@ -1,4 +1,4 @@
-"""Finding the same take under two names, also when it was re-encoded, cut or joined to others.
+"""Finding one recording under two names, also when it was re-encoded, cut or joined to others.
 
 Each 20 ms of sound gets a short hash that survives lossy coding (Haitsma and Kalker 2002). Equal
 hashes propose a pair and an offset, which sound and movement must then both bear out.

@@ -9,7 +9,7 @@ import numpy as np
 
 from mri_inv.core.errors import SettingsError
 from mri_inv.core.recording import Problem, Recording, Speaker
-from mri_inv.core.target import Crop, ImageTarget
+from mri_inv.core.target import Crop
 from mri_inv.corpus.movie import read_movie
 from mri_inv.landmarks.align import align_heads, register_heads, warp
 from mri_inv.landmarks.file import default_path
@@ -227,19 +227,6 @@ def read_frames(recording: Recording, info: RecordingInfo) -> np.ndarray:
     if frames.dtype != np.uint8:
         frames = frames.astype(np.float32)
     return info.framing.of(erased(frames, info.captions))
-
-
-def read_images(recording: Recording, info: RecordingInfo, target: ImageTarget) -> Arrays:
-    """A recording's repaired `values`, with their `times` and `mask`."""
-    frames = warp(read_frames(recording, info), info.matrix, target.crop)
-    if (info.gain, info.black, frames.dtype) != (1, 0, np.uint8):
-        levels = frames * np.float32(info.gain) + np.float32(info.black)
-        frames = levels.round().clip(0, 255).astype(np.uint8)
-    return {
-        "values": frames.reshape(len(frames), -1),
-        "times": replace(target, fps=info.fps).times(len(frames)),
-        "mask": info.usable(),
-    }
 
 
 def _registered(heads: Sequence[Head], cache: Cache) -> tuple[Head, Arrays]:

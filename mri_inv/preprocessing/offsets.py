@@ -29,7 +29,7 @@ def estimated(
     key: object,
     cache: Cache,
 ) -> dict[str, RecordingInfo]:
-    """The infos by name, with their clocks. `key` is what `summary` depends on besides a take."""
+    """The infos by name, with their clocks. `key` is whatever else `summary` depends on."""
 
     def estimate() -> Arrays:
         offsets = estimate_offsets([summary(info) for info in track(infos, "Checking sync")])

@@ -37,7 +37,7 @@ def upright(
     *,
     turn: bool = True,
 ) -> tuple[list[CheckedRecording], list[Problem]]:
-    """The scans framed like the `reference` mean image, or else like their own upright head.
+    """The recordings framed like the `reference` mean image, or else with their head upright.
 
     One that is like it in no framing stays as it is. Without `turn`, only sizes are changed.
     """
@@ -75,7 +75,7 @@ def upright(
 
 
 def reframed(checked: CheckedRecording, framing: Framing) -> CheckedRecording:
-    """A scan of the frames as the file holds them, in `framing`."""
+    """A recording that was measured as its file holds it, now turned and sized by `framing`."""
     mean, deviation = framing.of(_images(checked))
     zoom = min(framing.size) / min(checked.mean.shape) if framing.size else 1
     return replace(
@@ -100,7 +100,7 @@ def _images(checked: CheckedRecording) -> np.ndarray:
 
 
 def _typical(recordings: Sequence[CheckedRecording]) -> tuple[CheckedRecording, np.ndarray]:
-    """A scan that is like many others, and how many show it in each of the `ORIENTATIONS`."""
+    """A recording that is like many others, and how many show it in each of the `ORIENTATIONS`."""
     sizes = [sorted(checked.mean.shape) for checked in recordings]
     size = sizes[usual(recordings, [tuple(each) for each in sizes])]
     pool = [checked for checked, own in zip(recordings, sizes, strict=True) if own == size]

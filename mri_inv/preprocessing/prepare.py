@@ -1,25 +1,21 @@
-"""From a speaker to a dataset: the survey, the labels, the split, and a crop blind to the test."""
+"""From a speaker to a dataset: the repairs, the labels and the split."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from mri_inv.core.digest import digest
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Label, Part, Problem, Speaker
-from mri_inv.core.target import ImageTarget
-from mri_inv.core.time import frame_times
 from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.split_rules import split_speaker
-from mri_inv.corpus.splits import Span, Split, Stretch, read_split
-from mri_inv.preprocessing import images
+from mri_inv.corpus.splits import Span, Split, in_stretches, read_split
 from mri_inv.preprocessing.cache import Cache
-from mri_inv.preprocessing.checking import CheckedRecording, moments
+from mri_inv.preprocessing.checking import CheckedRecording
 from mri_inv.preprocessing.copies import repeats, without_repeats
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import worst_first
-from mri_inv.preprocessing.repair import RepairedSpeaker, repair_speaker
+from mri_inv.preprocessing.repair import repair_speaker
+from mri_inv.preprocessing.repaired import RepairedSpeaker
 from mri_inv.preprocessing.settings import DataSettings
 
 _FEWEST_FRAMES: dict[Part, int] = {"train": 8, "valid": 3}
@@ -31,7 +27,7 @@ def prepare(speaker: Speaker, settings: DataSettings, cache: Cache) -> Dataset:
 
 
 def labelled_spans(found: RepairedSpeaker) -> tuple[RepairedSpeaker, list[Span]]:
-    """Each recording's usable seconds and labels, and the survey with any new problems."""
+    """Each recording's usable seconds and labels, and `found` with any new problems."""
     spans, problems = [], []
     for checked in found.with_sound:
         info, labels = checked.info, tuple[Label, ...]()
@@ -60,7 +56,7 @@ def require_spans(found: RepairedSpeaker, spans: Sequence[Span]) -> None:
 
 
 def divided(found: RepairedSpeaker, spans: Sequence[Span], settings: DataSettings) -> Dataset:
-    """Split the spans, and place the crop without looking at the test frames."""
+    """Split the spans, and make the choices that must not see the test frames."""
     require_spans(found, spans)
     split, copies = _split(found, spans, settings)
     found, labels = found.noting(copies), {span.recording.name: span.labels for span in spans}
@@ -70,12 +66,7 @@ def divided(found: RepairedSpeaker, spans: Sequence[Span], settings: DataSetting
     bandwidth = round(
         float(np.median([checked.info.bandwidth or 0 for checked in learnt_from])), -2
     )
-    if isinstance(found.target, ImageTarget) and found.head:
-        seen = [pair for checked in learnt_from if (pair := _seen_moments(dataset, checked))]
-        mean, deviation = images.pooled(*zip(*seen, strict=True))
-        crop = images.choose_crop(found.speaker, settings, mean, deviation, found.target.pixel_mm)
-        target, head = (replace(found.target, crop=crop), replace(found.head, mean=mean))
-        found = replace(found, target=target, head=head)
+    found = found.preparation.after_split(found, split, settings)
     return Dataset(found, settings, split, labels, bandwidth)
 
 
@@ -103,7 +94,7 @@ def _split(
     repeated = repeats(found, split)
     kept, problems = without_repeats(split, repeated)
     if problems and not settings.split:
-        # A copy must not be what fills a part.
+        # Split again without the copies, or a part that held only those would now be empty.
         names = {stretch.recording for stretch in kept.stretches}
         originals = [span for span in spans if span.recording.name in names]
         split = split_speaker(originals, settings.test_fraction, settings.guard)
@@ -116,7 +107,7 @@ def _require_frames(dataset: Dataset) -> None:
         frames = 0
         for checked in dataset.recordings(part):
             placed = dataset.repaired.placed(checked)
-            inside = _inside(placed.times, dataset.split.of(part, recording=checked.info.name))
+            inside = in_stretches(placed.times, dataset.split.of(part, recording=checked.info.name))
             if (frames := frames + np.sum(placed.mask & inside)) >= fewest:
                 break
         else:
@@ -125,25 +116,3 @@ def _require_frames(dataset: Dataset) -> None:
                 f"{part}, with {dataset.split.guard:g} s left between the parts and copies left "
                 "out; add recordings, or hold out less with --test-fraction or --split"
             )
-
-
-def _inside(times: np.ndarray, stretches: Sequence[Stretch]) -> np.ndarray:
-    inside = np.zeros(len(times), bool)
-    for stretch in stretches:
-        inside |= (times >= stretch.start) & (times < stretch.end)
-    return inside
-
-
-def _seen_moments(dataset: Dataset, checked: CheckedRecording) -> tuple[np.ndarray, int] | None:
-    """A recording's repaired mean and deviation without its test frames, and the frame count."""
-    info, tested = checked.info, dataset.split.of("test", recording=checked.info.name)
-    seen = info.usable() & ~_inside(info.clock.to_sound(frame_times(info.frames, info.fps)), tested)
-    if not seen.any():
-        return None
-    own = {"mean": checked.mean, "deviation": checked.deviation}
-    if tested:
-        key = ("moments", info.picture_digest, info.captions, digest(seen.tobytes()))
-        own = dataset.repaired.cache.get(
-            key, lambda: moments(images.read_frames(checked.recording, info)[seen])
-        )
-    return images.repaired(info, **own), int(seen.sum())

@@ -15,8 +15,8 @@ from mri_inv.core.clock_map import ClockMap
 from mri_inv.core.ridge import ridge_path
 from mri_inv.preprocessing.sync_signals import RATE, Signals
 
-SCAN = 5 * RATE
-LAGS = np.arange(-SCAN, SCAN + 1) / RATE
+MAX_LAG = 5 * RATE
+LAGS = np.arange(-MAX_LAG, MAX_LAG + 1) / RATE
 CLEAR = 1.5
 VERY_CLEAR = 1.7
 """What a peak must reach if it was picked from many, such as from every place for a jump."""
@@ -81,11 +81,11 @@ def own_lag(file: Signals) -> Peak:
 def block_covariances(file: Signals, size: int = _BLOCK) -> Iterator[np.ndarray]:
     """For each block of `size` rows, the `(lags, F, K)` covariance of sound and movement."""
     sound = np.pad(
-        file.sound, ((SCAN, max(len(file.movement) + SCAN - len(file.sound), 0)), (0, 0))
+        file.sound, ((MAX_LAG, max(len(file.movement) + MAX_LAG - len(file.sound), 0)), (0, 0))
     )
     for start in range(0, len(file.movement), size):
         block = file.movement[start : start + size]
-        near = sound[start : start + len(block) + 2 * SCAN]
+        near = sound[start : start + len(block) + 2 * MAX_LAG]
         yield sliding_window_view(near, len(block), axis=0) @ block
 
 
@@ -185,7 +185,7 @@ def _match_peak(files: Sequence[Signals], index: int, weight: np.ndarray) -> Pea
 
 def _match(sound: np.ndarray, movement: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """The correlation of predicted and actual movement at each lag, in rough standard errors."""
-    predicted = context(sound, np.arange(-SCAN, len(movement) + SCAN)) @ weight
+    predicted = context(sound, np.arange(-MAX_LAG, len(movement) + MAX_LAG)) @ weight
     variance = ROWS_PER_EVENT * _correlate(np.square(predicted), np.square(movement))
     return _correlate(predicted, movement) / np.sqrt(variance + 0.1 * variance.max() + 1e-12)
 

@@ -22,8 +22,8 @@ from mri_inv.preprocessing.sync_guesses import (
 )
 from mri_inv.preprocessing.sync_lags import (
     LAGS,
+    MAX_LAG,
     ROWS_PER_EVENT,
-    SCAN,
     context,
     teach,
 )
@@ -87,7 +87,7 @@ def _evidence(
     """
     count = -(-len(file.movement) // _BLOCK)
     movement = np.pad(file.movement, ((0, count * _BLOCK - len(file.movement)), (0, 0)))
-    heard = context(file.sound, np.arange(-SCAN, len(movement) + SCAN) * stretch)
+    heard = context(file.sound, np.arange(-MAX_LAG, len(movement) + MAX_LAG) * stretch)
     found, expected = np.zeros((2, count, len(LAGS)), np.float32)
     for fold, weight in enumerate(weights):
         predicted = heard @ weight

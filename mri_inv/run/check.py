@@ -17,13 +17,14 @@ from mri_inv.landmarks.align import register_heads
 from mri_inv.landmarks.head import Head
 from mri_inv.preprocessing import images
 from mri_inv.preprocessing.cache import Cache
-from mri_inv.preprocessing.checking import check_recordings
 from mri_inv.preprocessing.crop import motion_share
 from mri_inv.preprocessing.findings import worst_first
 from mri_inv.preprocessing.info import RecordingInfo
+from mri_inv.preprocessing.kind import preparation_of
 from mri_inv.preprocessing.offsets import describe_clock
 from mri_inv.preprocessing.prepare import divided, labelled_spans
-from mri_inv.preprocessing.repair import RepairedSpeaker, repair_speaker, require_some
+from mri_inv.preprocessing.repair import repair_speaker
+from mri_inv.preprocessing.repaired import RepairedSpeaker
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.folder import RUNS, check_cache, file_stem, first_free
 
@@ -194,11 +195,7 @@ def heads(
 ) -> tuple[list[Head], list[Problem]]:
     """The mean images that landmarks are marked on, and why any recording has none."""
     check_cache(protecting(speaker))
-    recordings, unread = check_recordings(speaker, Cache(), erase=settings.captions == "auto")
-    recordings, unlike = images.comparable(recordings, turn=settings.upright == "auto")
-    require_some(recordings, unlike)
-    grey = images.in_grey_levels(recordings, images.white_of(recordings))
-    return [images.head_of(checked) for checked in grey], [*unread, *unlike]
+    return preparation_of(speaker).heads(speaker, settings, Cache())
 
 
 def _facts(info: RecordingInfo | None) -> dict[str, Any]:

@@ -20,7 +20,8 @@ from mri_inv.preprocessing.fingerprints import Fingerprint
 from mri_inv.preprocessing.images import ReferenceHead
 from mri_inv.preprocessing.info import RecordingInfo
 from mri_inv.preprocessing.prepare import labelled_spans, require_spans
-from mri_inv.preprocessing.repair import RepairedSpeaker, RunReference, repair_speaker
+from mri_inv.preprocessing.repair import repair_speaker
+from mri_inv.preprocessing.repaired import RepairedSpeaker, RunReference
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.run import Run
 from mri_inv.run.settings import changed

@@ -17,8 +17,8 @@ from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
 from mri_inv.evaluation.comparison import paired_differences
+from mri_inv.evaluation.kind import scoring_of
 from mri_inv.evaluation.metrics import Scores, score
-from mri_inv.evaluation.published import published_for
 from mri_inv.evaluation.tract import TractScores
 from mri_inv.models.estimator import Illustrated
 from mri_inv.preprocessing.dataset import Dataset
@@ -148,6 +148,7 @@ class Evaluation:
         names = {each.name for each in repaired.speaker.recordings}
         listed = [*sorted(names), *sorted({each.recording for each in repaired.problems} - names)]
         aliases = {name: f"recording {number}" for number, name in enumerate(listed, start=1)}
+        paper = scoring_of(repaired.target).published
         return Report(
             speaker=repaired.speaker.name,
             simulated=simulated,
@@ -159,7 +160,7 @@ class Evaluation:
             facts=self._facts({name: name for name in listed}),
             settings={"data": _without_folders(plans[0].data), "seed": plans[0].seed}
             | {plan.model: plan.settings for plan in plans},
-            published=None if simulated else published_for(repaired.speaker),
+            published=paper if paper and not simulated and paper.used(repaired.speaker) else None,
             aliases=aliases if self._real else {},
         )
 

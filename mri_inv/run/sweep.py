@@ -16,7 +16,7 @@ from mri_inv.core.per_kind import DEFAULT_KIND
 from mri_inv.core.progress import log
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.speaker import open_speaker
-from mri_inv.evaluation.metrics import HEADLINE
+from mri_inv.evaluation.kind import scoring_of
 from mri_inv.features.hardware import choose_device
 from mri_inv.models.estimator import Model
 from mri_inv.preprocessing.cache import Cache
@@ -219,7 +219,7 @@ def _fit_cell(cell: Cell, context: _Context) -> Outcome:
             protected=lambda path: None,  # `sweep` has checked, and a worker is elsewhere
         )
     run = load_run(folder, device="cpu")
-    metrics, headline = run.metrics, HEADLINE[speaker.kind]
+    metrics, headline = run.metrics, scoring_of(run.target).headline
     curves = [stage["valid"] for stage in run.manifest.curves.values() if "valid" in stage]
     return Outcome(
         cell,

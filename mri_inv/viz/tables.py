@@ -8,7 +8,8 @@ from pathlib import Path
 from mri_inv.core.files import write_text
 from mri_inv.corpus.tables import write_table
 from mri_inv.evaluation.bootstrap import CONFIDENCE, MIN_TRIALS
-from mri_inv.evaluation.metrics import HEADLINE, Measures
+from mri_inv.evaluation.kind import scoring_of
+from mri_inv.evaluation.metrics import Measures
 from mri_inv.viz.results import Report
 
 _NAMES = {
@@ -99,7 +100,7 @@ def report_tables(report: Report) -> dict[str, Table]:
     trials = {name: scores.trials for name, scores in report.scores.items()}
     details = {
         "speech": _speech_table(report),
-        "differences": _differences_table(report, HEADLINE[report.target.kind]),
+        "differences": _differences_table(report, scoring_of(report.target).headline),
         "differences-explained": _differences_table(report, "explained"),
         "intervals": _intervals_table(report),
         "channels": _channel_table(report),

@@ -12,7 +12,8 @@ import pytest
 import mri_inv
 from mri_inv.cli import main
 from mri_inv.features.lsp import LspWindow
-from mri_inv.preprocessing import checking, repair
+from mri_inv.preprocessing import images, offsets
+from mri_inv.preprocessing.kinds import mri
 
 
 @pytest.fixture
@@ -62,10 +63,10 @@ def test_two_fits_share_an_empty_cache(words, mri_run, tmp_path):
 
 def test_a_second_fit_decodes_aligns_and_analyses_nothing(corpus, mri_run, tmp_path, monkeypatch):
     for owner, name in [
-        (checking, "read_movie"),
-        (repair.images, "read_movie"),
-        (repair.images, "register_heads"),
-        (repair.offsets, "estimate_offsets"),
+        (mri, "read_movie"),
+        (images, "read_movie"),
+        (images, "register_heads"),
+        (offsets, "estimate_offsets"),
         (LspWindow, "features"),
     ]:
         monkeypatch.delattr(owner, name)

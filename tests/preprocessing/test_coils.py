@@ -8,8 +8,8 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Recording, Tracks
 from mri_inv.core.target import CoilTarget
 from mri_inv.corpus.tracks import read_tracks
+from mri_inv.preprocessing.channels import fill_gaps
 from mri_inv.preprocessing.coil_faults import checked_tracks
-from mri_inv.preprocessing.coils import fill_gaps
 
 CHANNELS = ("UL_x", "UL_y")
 

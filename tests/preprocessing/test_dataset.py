@@ -8,9 +8,10 @@ import soundfile
 
 from mri_inv import DataSettings, LspWindow, MriInvError, open_speaker
 from mri_inv.core.target import Crop
-from mri_inv.preprocessing import checking, images, offsets
 from mri_inv.preprocessing import dataset as dataset_module
+from mri_inv.preprocessing import images, offsets
 from mri_inv.preprocessing.cache import Cache
+from mri_inv.preprocessing.kinds import mri
 from mri_inv.preprocessing.prepare import prepare
 
 PLAIN = DataSettings(crop="paper", align="none", sync="none", brightness="none")
@@ -127,7 +128,7 @@ def test_a_second_preparation_reads_nothing_until_a_file_changes(
     first, _ = prepared(DataSettings()).examples(LspWindow())
     with monkeypatch.context() as patch:
         for module, name in [
-            (checking, "read_movie"),
+            (mri, "read_movie"),
             (images, "read_movie"),
             (images, "register_heads"),
             (offsets, "estimate_offsets"),

@@ -15,7 +15,7 @@ from mri_inv.preprocessing import images, orientation
 from mri_inv.preprocessing.checking import CheckedRecording
 from mri_inv.preprocessing.framing import ORIENTATIONS, Framing
 from mri_inv.preprocessing.info import RecordingInfo
-from mri_inv.preprocessing.repair import RunReference
+from mri_inv.preprocessing.repaired import RunReference
 
 SIDEWAYS = Framing(1)
 

@@ -15,8 +15,8 @@ from mri_inv.core.figure import ModelFigure
 from mri_inv.core.recording import Label, Problem, Speaker
 from mri_inv.core.target import CoilTarget, Crop, ImageTarget
 from mri_inv.evaluation.comparison import paired_differences
+from mri_inv.evaluation.kind import SCORING
 from mri_inv.evaluation.metrics import score
-from mri_inv.evaluation.published import PUBLISHED, published_for
 from mri_inv.evaluation.tract import TractScores
 from mri_inv.viz import image_figures, line_figures
 from mri_inv.viz.encode import write_video
@@ -141,7 +141,7 @@ def test_simulated_data_is_marked_in_every_table_and_figure(folder, report):
 
 
 def test_published_figures_stand_beside_pixel_rmse_and_are_marked(report, tmp_path):
-    table = results_table(replace(report, published=PUBLISHED["mri"]))
+    table = results_table(replace(report, published=SCORING["mri"].published))
     assert table.header[1:4] == ["Pixel RMSE", "95% CI", "Published"]
     assert [row[3] for row in table.rows] == ["", "17.74"]
     assert table.rows[1][1] == f"{report.entries[1].scores.error:.2f}"
@@ -164,7 +164,7 @@ def test_published_figures_stand_beside_pixel_rmse_and_are_marked(report, tmp_pa
 )
 def test_a_paper_is_quoted_only_for_its_own_speaker(name, kind, layout, simulated, quoted):
     speaker = Speaker(name, kind, layout, (), simulated=simulated)
-    assert published_for(speaker) == (PUBLISHED[kind] if quoted else None)
+    assert SCORING[kind].published.used(speaker) == quoted
 
 
 def test_another_speakers_report_quotes_no_paper(folder):
@@ -181,7 +181,7 @@ def test_columns_without_values_are_left_out():
 @pytest.mark.parametrize("target", [IMAGE, COILS])
 def test_the_results_table_fits_a_terminal(target):
     entries = [entry(name, target, 15) for name in ("gmm", "pretrained")]
-    table = results_table(report_of(target, *entries, published=PUBLISHED[target.kind]))
+    table = results_table(report_of(target, *entries, published=SCORING[target.kind].published))
     shown = rich.table.Table(*table.header)
     for row in table.rows:
         shown.add_row(*row)
@@ -211,7 +211,7 @@ def test_the_stretch_drawn_is_one_of_real_unmasked_movement():
 
 def test_a_coil_report_has_channels_times_and_trajectories(tmp_path):
     report = report_of(
-        COILS, entry("mean", COILS, 0), entry("dnn", COILS, 2), published=PUBLISHED["ema"]
+        COILS, entry("mean", COILS, 0), entry("dnn", COILS, 2), published=SCORING["ema"].published
     )
     tables = report_tables(report)
     assert tables["channels"].header == ["Channel", "mean mm", "dnn mm", "dnn r"]

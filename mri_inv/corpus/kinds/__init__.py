@@ -1,1 +1,1 @@
-"""One module per kind of target, each with its `Files`. A new module here is found by itself."""
+"""One module per kind of target, with its `Files`. A new one is found by itself."""
