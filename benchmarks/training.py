@@ -18,7 +18,8 @@ from mri_inv.models.mixture import Density, Mapping, fit_mixture
 from mri_inv.models.rbm import RbmSchedule, train_rbm
 from mri_inv.models.scaling import Scaling, Whitening
 from mri_inv.models.trajectories import Trajectories, with_deltas
-from mri_inv.run.catalogue import ARCH2, DNN, LI_FEATURES, WU_FEATURES
+from mri_inv.run.catalogue import ARCH2, DNN, LI_FEATURES
+from mri_inv.run.kind import WU_FEATURES
 from mri_inv.run.settings import changed
 
 _EM_STEPS = 8

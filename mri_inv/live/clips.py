@@ -19,8 +19,9 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from mri_inv.core.errors import InputError
 from mri_inv.corpus.audio import read_audio
-from mri_inv.live.pictures import Pictures
-from mri_inv.run.prediction import Prediction, View
+from mri_inv.live.kind import Pictures
+from mri_inv.run.prediction import Prediction
+from mri_inv.run.profile import View
 from mri_inv.run.run import Run
 
 Result = TypeVar("Result")

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from mri_inv.core.errors import InputError
 from mri_inv.core.outputs import check_data_folder
 from mri_inv.live.clips import MAX_CLIP_BYTES, MAX_CLIP_SECONDS, clip_routes
-from mri_inv.live.pictures import Pictures, pictures_of
+from mri_inv.live.kind import Pictures, pictures_of
 from mri_inv.live.stream import Stream
 from mri_inv.run.run import Run
 from mri_inv.viz import avatar

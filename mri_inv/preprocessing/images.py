@@ -196,6 +196,16 @@ def pooled(images: Sequence[np.ndarray], counts: Sequence[int]) -> tuple[np.ndar
     return mean.astype(np.float32), np.sqrt(variance, dtype=np.float32)
 
 
+def shifts_left(infos: Sequence[RecordingInfo], pairs: Sequence[np.ndarray]) -> dict[str, float]:
+    """How far apart the aligned heads still lie, by registering them once more."""
+    if not any(info.alignment for info in infos):
+        return {}
+    after = [Head(info.name, info.digest, *pair) for info, pair in zip(infos, pairs, strict=True)]
+    reference, motions = register_heads(after)
+    centre = np.append(reference.centre, 1)
+    return {name: float(np.linalg.norm(each @ centre - centre)) for name, each in motions.items()}
+
+
 def choose_crop(
     speaker: Speaker,
     settings: DataSettings,

@@ -13,14 +13,13 @@ from mri_inv.models.linear import Linear, Mean
 from mri_inv.models.network import Tuning
 from mri_inv.models.rbm import RbmSchedule
 from mri_inv.models.temporal import presets
-from mri_inv.models.trajectories import Trajectories
+from mri_inv.run.kind import fitting_of
 from mri_inv.run.settings import suggestion
 
 PLUGINS = "mri_inv.models"
 """The entry point group in which other packages offer functions from a `Kind` to a `Model`."""
 
 LI_FEATURES = LspWindow()
-WU_FEATURES = LspWindow(order=40, windows=11, hop=0.005, sample_rate=16_000)
 
 ARCH2 = DeepRegression()
 ARCH1 = replace(ARCH2, top_width=0, penalty=10.0)
@@ -77,12 +76,6 @@ _PAPERS: dict[str, Estimator] = {
     "ann": ANN,
     "dnn": DNN,
 }
-_FOR_KIND: dict[tuple[str, Kind], Estimator] = {
-    ("gmm", "ema"): GmmMapping(components=(32,)),
-    # Eq. 17 is a sum, which over thousands of pixels would be far too steep for Wu et al.'s rates.
-    ("ann", "mri"): replace(ANN, tuning=replace(ANN.tuning, loss_scale=2.0)),
-    ("dnn", "mri"): replace(DNN, tuning=replace(DNN.tuning, loss_scale=72.0)),
-}
 _TEMPORAL = {
     "sequence": presets.sequence,
     "causal": presets.causal,
@@ -90,24 +83,17 @@ _TEMPORAL = {
 }
 
 DEFAULT_MODEL = "arch2"
-PAPERS_TABLE: dict[Kind, tuple[str, ...]] = {
-    "mri": ("gmm", "arch1", "arch2"),
-    "ema": ("linear", "gmm", "ann", "dnn"),
-}
 
 
 def find_model(name: str, kind: Kind) -> Model:
-    """The model of this name, with its default settings for MRI or for EMA."""
+    """The model of this name, with its default settings for this kind of target."""
     name = name.strip().lower()
     if name == "mean":
         return Model(name, LI_FEATURES, Mean())
     if name in _TEMPORAL:
         return _TEMPORAL[name]()
     if name in _PAPERS:
-        estimator = _FOR_KIND.get((name, kind), _PAPERS[name])
-        if kind == "mri":
-            return Model(name, LI_FEATURES, estimator)
-        return Model(name, WU_FEATURES, Trajectories(estimator))
+        return fitting_of(kind).model(name, _PAPERS[name])
     plugins = entry_points(group=PLUGINS)
     if name in plugins.names:
         return replace(plugins[name].load()(kind), name=name)

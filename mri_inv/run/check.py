@@ -5,19 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mri_inv.core.errors import InputError
 from mri_inv.core.outputs import OutputFile
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Problem, Speaker
-from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
-from mri_inv.landmarks.align import register_heads
 from mri_inv.landmarks.head import Head
-from mri_inv.preprocessing import images
 from mri_inv.preprocessing.cache import Cache
-from mri_inv.preprocessing.crop import motion_share
 from mri_inv.preprocessing.findings import worst_first
 from mri_inv.preprocessing.info import RecordingInfo
 from mri_inv.preprocessing.kind import preparation_of
@@ -27,6 +21,7 @@ from mri_inv.preprocessing.repair import repair_speaker
 from mri_inv.preprocessing.repaired import RepairedSpeaker
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.folder import RUNS, check_cache, file_stem, first_free
+from mri_inv.viz.kind import Presentation, presentation_of
 
 
 @dataclass(frozen=True)
@@ -41,10 +36,7 @@ class Check:
 
     def recordings(self) -> list[dict[str, Any]]:
         """One row for each recording and each stray file, ready for JSON. None is unknown."""
-        found = self.repaired
-        infos = {
-            checked.info.name: checked.info for checked in (*found.recordings, *found.set_aside)
-        }
+        found, infos = self.repaired, self._infos
         names = {each.name for each in found.speaker.recordings}
         names |= {problem.recording for problem in found.problems}
         problems = worst_first(found.problems)
@@ -57,11 +49,9 @@ class Check:
 
     def summary(self) -> dict[str, Any]:
         """What `check --json` prints."""
-        speaker, target = self.repaired.speaker, self.repaired.target
+        speaker = self.repaired.speaker
         result = {"speaker": speaker.name, "simulated": speaker.simulated}
-        if isinstance(target, ImageTarget):
-            share = motion_share(self._pooled()[1], target.crop)
-            result |= {"crop": list(target.crop), "motion_share": round(share, 3)}
+        result |= self._presentation.check_summary(self.repaired)
         problems = [
             {"recording": each.recording, "outcome": each.outcome, "message": each.message}
             for each in worst_first(self.repaired.problems)
@@ -94,9 +84,7 @@ class Check:
         notes += [f"{each.outcome} {each}" for each in worst_first(self.repaired.problems)]
         notes = notes or ["No problems found."]
         notes += [f"Split {self.split}."] if self.split else []
-        if "crop" in summary:
-            crop = ",".join(map(str, summary["crop"]))
-            notes.append(f"The crop {crop} holds {summary['motion_share']:.0%} of the motion.")
+        notes += self._presentation.check_notes(summary)
         title = f"Speaker {summary['speaker']}" + (" (simulated)" if summary["simulated"] else "")
         return as_text(
             Table(title, ["Recording", *(name for name, _ in columns.values())], rows, notes)
@@ -110,59 +98,28 @@ class Check:
         from mri_inv.viz.check_page import CheckPage, CheckRow, write_check_page
 
         file = page_file(self.repaired.speaker, Path(path) if path else None)
-        found, target = self.repaired, self.repaired.target
-        recordings = {
-            checked.info.name: checked for checked in (*found.recordings, *found.set_aside)
-        }
-        pictures: dict[str, Any] = {}
-        left: dict[str, float] = {}
-        if isinstance(target, ImageTarget):
-            pairs = self._repaired()
-            before = [
-                checked.mean * checked.info.gain + checked.info.black
-                for checked in found.recordings
-            ]
-            mean, deviation = self._pooled()
-            pictures = {
-                "crop": target.crop,
-                "motion_share": motion_share(deviation, target.crop),
-                "mean": mean,
-                "deviation": deviation,
-                "spread_before": np.std(before, 0),
-                "spread_after": np.std([pair[0] for pair in pairs], 0),
-            }
-            left = _shifts_left(found, pairs)
-        rows = []
+        found, infos, rows = self.repaired, self._infos, []
         for row in self.recordings():
-            name = row.pop("name")
-            checked = recordings.get(name)
             for key in ("problems", "rate_correction", "jumps"):
                 del row[key]
-            row["retimed"] = describe_clock(checked.info) if checked else ""
-            if checked and pictures:
-                points = np.array(checked.info.landmarks) if checked.info.landmarks else None
-                row |= {"image": checked.mean * checked.info.gain, "points": points}
-            rows.append(CheckRow(name, head_shift_after=left.get(name), **row))
-        page = CheckPage(
-            found.speaker.name,
-            found.speaker.simulated,
-            rows,
-            worst_first(found.problems),
-            refusal=self.refusal,
-            **pictures,
-        )
+            info = infos.get(row["name"])
+            rows.append(CheckRow(**row, retimed=describe_clock(info) if info else ""))
+        speaker, problems = found.speaker, worst_first(found.problems)
+        page = CheckPage(speaker.name, speaker.simulated, rows, problems, refusal=self.refusal)
+        page = self._presentation.illustrated(page, found)
         with file.writing() as draft:
             write_check_page(draft, page)
         log.info("Page: %s", file.path)
         return file.path
 
-    def _repaired(self) -> list[np.ndarray]:
-        return [images.repaired(s.info, s.mean, s.deviation) for s in self.repaired.recordings]
+    @property
+    def _presentation(self) -> Presentation:
+        return presentation_of(self.repaired.target)
 
-    def _pooled(self) -> tuple[np.ndarray, np.ndarray]:
-        return images.pooled(
-            self._repaired(), [checked.info.frames for checked in self.repaired.recordings]
-        )
+    @property
+    def _infos(self) -> dict[str, RecordingInfo]:
+        read = (*self.repaired.recordings, *self.repaired.set_aside)
+        return {checked.info.name: checked.info for checked in read}
 
 
 def check(speaker: Speaker, data: DataSettings | None = None) -> Check:
@@ -181,13 +138,13 @@ def page_file(speaker: Speaker, path: Path | None) -> OutputFile:
     """The place for a speaker's page, if it may be written: `path`, or a free one under `runs/`."""
     protected = protecting(speaker)
 
-    def take(path: Path) -> OutputFile:
+    def checked(path: Path) -> OutputFile:
         file = OutputFile(path, "check page", protected, overwrite=True)
         file.check()
         return file
 
     default = RUNS / f"{file_stem(speaker.name, 'check')}.html"
-    return take(path) if path else first_free(default, take)
+    return checked(path) if path else first_free(default, checked)
 
 
 def heads(
@@ -199,22 +156,15 @@ def heads(
 
 
 def _facts(info: RecordingInfo | None) -> dict[str, Any]:
-    names = ("frames", "audio_seconds", "audio_offset", "offset_confidence", "head_shift")
-    return {name: getattr(info, name, None) for name in names} | {
+    return {
+        "frames": info and info.frames,
+        "audio_seconds": info and info.audio_seconds,
+        "audio_offset": info and info.audio_offset,
+        "offset_confidence": info and info.offset_confidence,
+        "head_shift": info and info.head_shift,
         "fps": float(info.fps) if info else None,
         "offset_correction": info.clock.usual_shift(info.seconds) if info else 0.0,
         "sync": info.sync if info else None,
         "rate_correction": info.stretch if info else 1.0,
         "jumps": [jump._asdict() for jump in info.jumps] if info else [],
     }
-
-
-def _shifts_left(found: RepairedSpeaker, pairs: list[np.ndarray]) -> dict[str, float]:
-    """How far apart the aligned heads still lie, by registering them once more."""
-    infos = [checked.info for checked in found.recordings]
-    if not any(info.alignment for info in infos):
-        return {}
-    after = [Head(info.name, info.digest, *pair) for info, pair in zip(infos, pairs, strict=True)]
-    reference, motions = register_heads(after)
-    centre = np.append(reference.centre, 1)
-    return {name: float(np.linalg.norm(each @ centre - centre)) for name, each in motions.items()}

@@ -13,10 +13,10 @@ from mri_inv.corpus.protection import protecting
 from mri_inv.features.hardware import choose_device
 from mri_inv.models.estimator import Model
 from mri_inv.preprocessing.settings import DataSettings
-from mri_inv.run.catalogue import PAPERS_TABLE
 from mri_inv.run.evaluate import assess
 from mri_inv.run.fit import choose, fit_dataset, plan_of, prepare_and_tell
 from mri_inv.run.folder import check_folders, checkpoints_of, claim
+from mri_inv.run.kind import fitting_of
 from mri_inv.run.manifest import MANIFEST, write_record
 from mri_inv.run.reporting import REPORT_FILES, Evaluation
 from mri_inv.run.run import load_run
@@ -44,7 +44,7 @@ def compare(
     out, protected = Path(out) if out else None, protecting(speaker)
     check_folders(_comparison_folder(out) if out else None, protected, REPORT_FILES)
     models = converted("models", models, list[str]) if isinstance(models, str) else models
-    data, chosen = choose(speaker, models or PAPERS_TABLE[speaker.kind], data, settings)
+    data, chosen = choose(speaker, models or fitting_of(speaker.kind).compared, data, settings)
     names = [model.name for model in chosen]
     if len(set(names)) < len(names):
         raise SettingsError(

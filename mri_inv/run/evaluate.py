@@ -10,12 +10,10 @@ from mri_inv.core.errors import RunError
 from mri_inv.core.example import Example, Trial
 from mri_inv.core.progress import log, track
 from mri_inv.core.recording import Part, Speaker
-from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.splits import Stretch
 from mri_inv.evaluation.baseline import LEAST_EXPLAINED_IF_TUNED, beats_mean
 from mri_inv.evaluation.metrics import Scores, score
-from mri_inv.evaluation.tract import score_tract
 from mri_inv.features.hardware import front_ends_on
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
@@ -79,13 +77,12 @@ def _check_against_saved(run: Run, evaluation: Evaluation) -> None:
 
 def assess(run: Run, dataset: Dataset) -> Assessment:
     """Score `run` on the test part of `dataset`, and on the validation part if that is fair."""
-    mean, target, tract = run.profile.arrays["mean"], run.target, run.profile.tract
+    mean, target = run.profile.arrays["mean"], run.target
     trials, seconds = _trials(run, dataset, "test")
     assessment = Assessment(run, trials, seconds)
     if trials:
-        assessment = replace(assessment, scores=score(trials, target, mean))
-    if trials and tract and isinstance(target, ImageTarget):
-        assessment = replace(assessment, tract=score_tract(trials, tract, target))
+        scores, tract = score(trials, target, mean), run.profile.score_tract(trials)
+        assessment = replace(assessment, scores=scores, tract=tract)
     valid = [] if run.manifest.refitted else _trials(run, dataset, "valid")[0]
     assessment = replace(assessment, validation=score(valid, target, mean) if valid else None)
     verdict = _beats_mean(run, trials or valid, assessment.scores or assessment.validation)

@@ -7,7 +7,10 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
+
 from mri_inv.core.digest import digest
+from mri_inv.core.example import Example, mean_target
 from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Speaker
@@ -16,10 +19,13 @@ from mri_inv.corpus.splits import write_split
 from mri_inv.features.conditioning import Conditioning
 from mri_inv.features.front_end import Pinnable
 from mri_inv.features.hardware import choose_device, front_ends_on
+from mri_inv.features.voice import fit_voice
 from mri_inv.models.estimator import Model, learn
 from mri_inv.models.predictor import PIECE_SECONDS
-from mri_inv.models.training import Job, add_prefix
+from mri_inv.models.training import Job, State, add_prefix
+from mri_inv.preprocessing import fingerprints
 from mri_inv.preprocessing.cache import Cache
+from mri_inv.preprocessing.copies import fingerprints_of
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
 from mri_inv.preprocessing.prepare import prepare
@@ -27,6 +33,7 @@ from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.catalogue import DEFAULT_MODEL, find_model
 from mri_inv.run.evaluate import assess
 from mri_inv.run.folder import check_folders, checkpoints_of, claim
+from mri_inv.run.kind import fitting_of
 from mri_inv.run.manifest import (
     FORMAT_VERSION,
     MANIFEST,
@@ -35,12 +42,12 @@ from mri_inv.run.manifest import (
     library_versions,
     write_record,
 )
-from mri_inv.run.profile import speaker_arrays
 from mri_inv.run.reporting import REPORT_FILES, Evaluation
 from mri_inv.run.run import METRICS, WEIGHTS, Run
 from mri_inv.run.settings import Settings, configure, describe, describe_model, describe_parts
 from mri_inv.run.starting import check_start
 
+_SAMPLE_FRAMES = 2000
 _SPLIT = "split.csv"
 _FILES = (WEIGHTS, METRICS, _SPLIT, *REPORT_FILES)
 
@@ -134,7 +141,7 @@ def fit_dataset(
     protected = protected or protecting(dataset.repaired.speaker)
     with claim(out, plan, _run_folder, protected, _FILES) as folder, front_ends_on(device):
         train, valid = dataset.examples(model.front_end)
-        speaker = speaker_arrays(dataset, model.front_end.sample_rate, train)
+        speaker = _speaker_arrays(dataset, model.front_end.sample_rate, train)
         inputs = digest(dataset.fingerprint, model.front_end, may_refit, plan.start)
         stages = Cache((checkpoints or checkpoints_of(folder)) / inputs, limit=math.inf)
         job = Job(dataset.repaired.target, seed, device, stages, may_refit=may_refit)
@@ -163,6 +170,17 @@ def fit_dataset(
 
 def _run_folder(path: Path) -> OutputFolder:
     return OutputFolder(path, "run", last=MANIFEST)
+
+
+def _speaker_arrays(dataset: Dataset, sample_rate: int, train: Sequence[Example]) -> State:
+    """What a `SpeakerProfile`, the scores and later recordings need to know of the speaker."""
+    step = sum(len(example.times) for example in train) // _SAMPLE_FRAMES + 1
+    sample = np.concatenate([example.targets[example.mask][::step].copy() for example in train])
+    voice = fit_voice(dataset.speech_levels(sample_rate))
+    arrays = {"mean": mean_target(train)} | add_prefix(voice._asdict(), "voice")
+    prints = fingerprints_of(dataset.repaired, dataset.repaired.paired)
+    arrays |= add_prefix(fingerprints.to_arrays(prints), "fingerprints")
+    return arrays | fitting_of(dataset.repaired.speaker.kind).profile.measure(dataset, sample)
 
 
 def _manifest(dataset: Dataset, model: Model, plan: Plan, job: Job, seconds: float) -> Manifest:

@@ -10,14 +10,12 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Problem, Speaker
 from mri_inv.corpus.speaker import open_speaker
 from mri_inv.corpus.splits import GUARD_SECONDS, Split, Stretch, pieces, without
-from mri_inv.landmarks.head import Head
 from mri_inv.models.training import select_prefix
 from mri_inv.preprocessing import fingerprints
 from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.copies import fingerprints_of, repeats, without_repeats
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.fingerprints import Fingerprint
-from mri_inv.preprocessing.images import ReferenceHead
 from mri_inv.preprocessing.info import RecordingInfo
 from mri_inv.preprocessing.prepare import labelled_spans, require_spans
 from mri_inv.preprocessing.repair import repair_speaker
@@ -187,11 +185,4 @@ def _settings(run: Run) -> DataSettings:
 
 
 def _run_reference(run: Run) -> RunReference:
-    manifest, head = run.manifest, None
-    if manifest.reference:
-        own = [info.picture_digest for info in manifest.takes if info.name == manifest.reference]
-        reference = Head(
-            "the run's reference", "".join(own), **select_prefix(run.profile.arrays, "reference")
-        )
-        head = ReferenceHead(reference, run.profile.head, manifest.white)
-    return RunReference(manifest.target, head, manifest.takes)
+    return RunReference(run.target, run.profile.reference_head(run.manifest), run.manifest.takes)

@@ -1,44 +1,70 @@
-"""What a run keeps of its speaker."""
+"""What a run keeps of its speaker, and how it measures and draws predictions with that."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
-from mri_inv.core.example import Example, mean_target
-from mri_inv.core.target import ImageTarget
-from mri_inv.evaluation.regions import read_regions
-from mri_inv.evaluation.tract import place_tract
-from mri_inv.features.voice import fit_voice
-from mri_inv.models.training import State, add_prefix
-from mri_inv.preprocessing import fingerprints
-from mri_inv.preprocessing.copies import fingerprints_of
-from mri_inv.preprocessing.dataset import Dataset
+from mri_inv.core.errors import RunError
+from mri_inv.core.example import Trial
+from mri_inv.core.target import Target
+from mri_inv.models.training import State
 
-_SAMPLE_FRAMES = 2000
+if TYPE_CHECKING:
+    from mri_inv.evaluation.tract import TractScores
+    from mri_inv.preprocessing.dataset import Dataset
+    from mri_inv.preprocessing.images import ReferenceHead
+    from mri_inv.run.manifest import Manifest
+    from mri_inv.run.prediction import Prediction
+
+View = Literal["both", "cutaway", "face"]
 
 
-def speaker_arrays(dataset: Dataset, sample_rate: int, train: Sequence[Example]) -> State:
-    """What a `SpeakerProfile`, the scores and later recordings need to know of the speaker."""
-    target, head, regions = (
-        dataset.repaired.target,
-        dataset.repaired.head,
-        dataset.settings.regions,
-    )
-    step = sum(len(example.times) for example in train) // _SAMPLE_FRAMES + 1
-    sample = np.concatenate([example.targets[example.mask][::step].copy() for example in train])
-    voice = fit_voice(dataset.speech_levels(sample_rate))
-    arrays = {"mean": mean_target(train)} | add_prefix(voice._asdict(), "voice")
-    prints = fingerprints_of(dataset.repaired, dataset.repaired.paired)
-    arrays |= add_prefix(fingerprints.to_arrays(prints), "fingerprints")
-    if isinstance(target, ImageTarget) and head:
-        reference = {
-            "image": head.reference.image,
-            "deviation": head.reference.deviation,
-        }
-        arrays |= {"head": head.mean} | add_prefix(reference, "reference")
-        overrides = read_regions(regions, target.crop) if regions else None
-        if tract := place_tract(sample.reshape(-1, *target.shape), target.pixel_mm, overrides):
-            arrays |= add_prefix(tract.to_arrays(), "tract")
-    else:
-        arrays["positions"] = sample
-    return arrays
+@dataclass(frozen=True)
+class SpeakerProfile:
+    """By default, that of named channels, which are exported as they are and have no video."""
+
+    target: Target
+    simulated: bool
+    arrays: State
+    """The `mean` frame, the `voice`, the recordings' `fingerprints`, and what `measure` adds."""
+
+    video_seconds: ClassVar[float] = 0
+    """How much of the test data a report plays."""
+
+    @staticmethod
+    def measure(dataset: Dataset, sample: np.ndarray) -> State:
+        """The arrays that the methods below need, from a `(T, D)` sample of training frames."""
+        return {}
+
+    def reference_head(self, manifest: Manifest) -> ReferenceHead | None:
+        """What new recordings of the speaker are aligned and matched to."""
+        return None
+
+    def score_tract(self, trials: Sequence[Trial]) -> TractScores | None:
+        return None
+
+    def trace_names(self) -> tuple[Sequence[str], str]:
+        """The names of the columns that `traces` gives, and their unit."""
+        return self.target.channels, self.target.unit
+
+    def traces(self, frames: np.ndarray) -> np.ndarray:
+        """What a CSV or `.mat` holds of `(T, D)` frames."""
+        return frames
+
+    def video(
+        self, prediction: Prediction, *, slow: float, contours: bool, view: View
+    ) -> tuple[Iterator[np.ndarray], Fraction]:
+        """The pictures of a video, and their rate."""
+        raise RunError(f"a run of {self.target.kind} has no video; save as .npz, .csv or .mat")
+
+    def write_sendable(self, prediction: Prediction, private: Path, path: Path) -> None:
+        """The video at `private` without anything that was recorded of the person."""
+        from mri_inv.viz.encode import copy_without_sound
+
+        copy_without_sound(private, path)

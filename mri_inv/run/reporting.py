@@ -14,7 +14,6 @@ from mri_inv.core.errors import RunError
 from mri_inv.core.example import Trial
 from mri_inv.core.files import write_text
 from mri_inv.core.outputs import OutputFolder, Protected
-from mri_inv.core.target import ImageTarget
 from mri_inv.corpus.protection import protecting
 from mri_inv.evaluation.comparison import paired_differences
 from mri_inv.evaluation.kind import scoring_of
@@ -27,15 +26,14 @@ from mri_inv.preprocessing.offsets import describe_clock
 from mri_inv.run.prediction import Prediction
 from mri_inv.run.recorded import join_trials
 from mri_inv.run.run import RESULTS, Run
+from mri_inv.viz.kind import presentation_of
 from mri_inv.viz.privacy import sendable
-from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Entry, HeadPicture, Report
+from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Entry, Report
 from mri_inv.viz.tables import report_tables, results_table
 from mri_inv.viz.terminal import as_text
 
 _VIDEO = "test.mp4"
 REPORT_FILES = (PAGE, PRIVATE_PAGE, RESULTS, _VIDEO)
-
-_VIDEO_SECONDS = {"mri": 12, "ema": 5}
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class Evaluation:
 
     def table(self) -> str:
         """The results, with each coil's and the prediction times for EMA, and any differences."""
-        shown = ["channels", "times"] if self.report.target.kind == "ema" else []
+        shown = list(self.report.presentation.details)
         shown += ["differences"] if len(self.assessments) > 1 else []
         details = report_tables(self.sendable)
         tables = [results_table(self.sendable), *(details[n] for n in shown if n in details)]
@@ -116,7 +114,7 @@ class Evaluation:
         videos = {}
         for each in self.assessments:
             name = each.run.model.name
-            if not each.trials or name == BASELINE:
+            if not each.trials or name == BASELINE or not each.run.profile.video_seconds:
                 continue
             videos[name] = each.run.folder / _VIDEO
             if not (videos_of_runs and videos[name].exists()):
@@ -155,7 +153,7 @@ class Evaluation:
             target=repaired.target,
             entries=entries,
             differences=paired_differences({e.name: e.scores for e in entries if e.scores}),
-            heads=self._heads(),
+            heads=presentation_of(repaired.target).heads(repaired),
             problems=worst_first(repaired.problems),
             facts=self._facts({name: name for name in listed}),
             settings={"data": _without_folders(plans[0].data), "seed": plans[0].seed}
@@ -176,37 +174,16 @@ class Evaluation:
 
     def _write_videos(self, assessment: Assessment, path: Path) -> None:
         """The first test trials. For a person, `path` gets only the silent prediction."""
-        from mri_inv.viz.encode import copy_without_sound
-
         run, trials = assessment.run, assessment.trials
         ends = np.cumsum([len(trial.times) for trial in trials]) / float(run.target.fps)
-        shown = trials[: max(int(np.searchsorted(ends, _VIDEO_SECONDS[run.target.kind])), 1)]
+        shown = trials[: max(int(np.searchsorted(ends, run.profile.video_seconds)), 1)]
         whole = join_trials(run, self.dataset, shown)
         whole.write(_private(path) if self._real else path)
-        if self._real and run.target.kind == "mri":
-            alone = replace(whole, profile=run.profile.cropped(), recorded=None, labels=())
-            alone.write(path, silent=True)
-        elif self._real:
-            copy_without_sound(_private(path), path)  # the avatar shows only the prediction
-
-    def _heads(self) -> list[HeadPicture]:
-        """The reference, and the recording that lies furthest from it."""
-        target, recordings = self.dataset.repaired.target, self.dataset.repaired.recordings
-        if not isinstance(target, ImageTarget):
-            return []
-        ranked = sorted(recordings, key=lambda checked: checked.info.head_shift or 0)
-        return [
-            HeadPicture(
-                checked.info.name,
-                checked.mean * checked.info.gain,
-                np.array(checked.info.landmarks) if checked.info.landmarks else None,
-                target.crop,
-            )
-            for checked in ranked[:1] + ranked[1:][-1:]
-        ]
+        if self._real:
+            run.profile.write_sendable(whole, _private(path), path)
 
     def _facts(self, called: Mapping[str, str]) -> dict[str, str]:
-        """They are sent too, so they name a recording only as it is `called`."""
+        """Lines about the data. `called` gives each recording's name, or its number if sent."""
         repaired = self.dataset.repaired
         infos = [checked.info for checked in repaired.with_sound]
         moved = [f"{called[t.name]}: {how}" for t in infos if (how := describe_clock(t))]
@@ -217,16 +194,8 @@ class Evaluation:
             "Sync": ", ".join(f"{count} {state}" for state, count in states.items()),
             "Retimed": ". ".join(moved) or "none",
             "Audio bandwidth": f"{self.dataset.bandwidth:.0f} Hz",
+            **presentation_of(repaired.target).facts(repaired),
         }
-        if isinstance(repaired.target, ImageTarget):
-            shifts = [info.head_shift for info in infos if info.head_shift is not None]
-            marked = sum(info.placed_by in ("person", "mixed") for info in infos)
-            facts["Crop"] = "x {}, y {}, {} x {} pixels".format(*repaired.target.crop)
-            facts["Head alignment"] = (
-                f"up to {max(shifts):.1f} pixels; {marked} recordings have a person's landmarks"
-                if shifts
-                else "none"
-            )
         for name, run in self.runs.items():
             if choices := run.manifest.choices:
                 facts[f"Chosen for {name}"] = ", ".join(f"{k} {v}" for k, v in choices.items())

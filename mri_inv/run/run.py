@@ -28,8 +28,10 @@ from mri_inv.models.estimator import Model
 from mri_inv.models.predictor import Predictor
 from mri_inv.models.training import State, select_prefix
 from mri_inv.run.folder import UNFINISHED
+from mri_inv.run.kind import fitting_of
 from mri_inv.run.manifest import MANIFEST, Manifest, read_manifest, refuse_newer_format
-from mri_inv.run.prediction import Prediction, SpeakerProfile
+from mri_inv.run.prediction import Prediction
+from mri_inv.run.profile import SpeakerProfile
 from mri_inv.run.saved_model import saved_model
 
 WEIGHTS = "model.safetensors"
@@ -66,7 +68,7 @@ class Run:
 
     @cached_property
     def profile(self) -> SpeakerProfile:
-        return SpeakerProfile(
+        return fitting_of(self.target.kind).profile(
             self.target, self.manifest.simulated, select_prefix(self.arrays, "speaker")
         )
 

@@ -49,7 +49,7 @@ class CheckRow:
 
 @dataclass(frozen=True)
 class CheckPage:
-    """One speaker's checks. All images are `(H, W)`, and None for EMA."""
+    """One speaker's checks. All images are `(H, W)`, and None for a target without pictures."""
 
     speaker: str
     simulated: bool
@@ -70,13 +70,13 @@ class CheckPage:
 
 def write_check_page(path: Path, check: CheckPage) -> Path:
     """Write one self-contained page, and return `path`."""
-    figures = {}
+    rows, figures = check.rows, {}
     if check.mean is not None and check.deviation is not None:
         figures["crop"] = _crop_figure(check, check.mean, check.deviation)
-    images = [row.image for row in check.rows if row.image is not None]
+    images = [row.image for row in rows if row.image is not None]
     if check.spread_before is not None and check.spread_after is not None and len(images) != 1:
         figures["spread"] = _spread_figure(check, check.spread_before, check.spread_after)
-    rates = [row.fps for row in check.rows if row.fps]
+    rates = [row.fps for row in rows if row.fps]
     return write_page(
         path,
         "check.html",
@@ -84,21 +84,23 @@ def write_check_page(path: Path, check: CheckPage) -> Path:
         speaker=check.speaker,
         simulated=check.simulated,
         figures={name: data_uri(render(f, "png")[0], "image/png") for name, f in figures.items()},
-        portraits=[(row, _portrait(row.image)) for row in check.rows if row.image is not None],
+        thumbnails=[(row, _thumbnail(row.image)) for row in rows if row.image is not None],
         usual_fps=statistics.median_low(rates) if rates else None,
         usual_shape=statistics.mode(image.shape for image in images) if images else None,
-        longest=_largest(check, 1, "seconds", "audio_seconds"),
-        largest_offset=_largest(check, 0.5, "audio_offset"),
-        largest_shift=_largest(check, 2, "head_shift", "head_shift_after"),
+        longest=_largest(1, [each for row in rows for each in (row.seconds, row.audio_seconds)]),
+        largest_offset=_largest(0.5, [row.audio_offset for row in rows]),
+        largest_shift=_largest(
+            2, [each for row in rows for each in (row.head_shift, row.head_shift_after)]
+        ),
     )
 
 
-def _largest(check: CheckPage, least: float, *fields: str) -> float:
+def _largest(least: float, values: Sequence[float | None]) -> float:
     """The full scale of a column of bars: at least `least`, so that small faults look small."""
-    return max([least, *(abs(getattr(row, name) or 0) for row in check.rows for name in fields)])
+    return max([least, *(abs(each or 0) for each in values)])
 
 
-def _portrait(image: np.ndarray) -> str:
+def _thumbnail(image: np.ndarray) -> str:
     grey = np.clip(image / white_level(image) * 255, 0, 255).astype(np.uint8)
     return data_uri(iio.imwrite("<bytes>", grey, extension=".png"), "image/png")
 

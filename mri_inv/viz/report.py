@@ -59,15 +59,10 @@ def _figures(report: Report) -> dict[str, Callable[[], Figure]]:
     figures: dict[str, Callable[[], Figure]] = {}
     if any(entry.scores for entry in report.models):
         figures["errors"] = partial(line_figures.errors_figure, report)
-        if report.target.kind == "mri":
-            figures["heatmaps"] = partial(image_figures.heatmap_figure, report)
+        figures |= report.presentation.error_figures(report)
     # All that the baseline predicts is the speaker's mean image or posture.
     if any(e.trials and not (report.anonymous and e.name == BASELINE) for e in report.models):
-        if report.target.kind == "mri":
-            figures["frames"] = partial(image_figures.frames_figure, report)
-        else:
-            channels = report.target.channels
-            figures["trajectories"] = partial(line_figures.trajectory_figure, report, channels)
+        figures |= report.presentation.prediction_figures(report)
     if any(entry.tract for entry in report.models):
         figures["constrictions"] = partial(line_figures.constriction_figure, report)
     if any(any(entry.curves.values()) for entry in report.entries):

@@ -18,6 +18,7 @@ from mri_inv.evaluation.baseline import caution
 from mri_inv.evaluation.comparison import Difference
 from mri_inv.evaluation.metrics import Scores
 from mri_inv.evaluation.published import Published
+from mri_inv.viz.kind import Presentation, presentation_of
 
 if TYPE_CHECKING:
     from mri_inv.evaluation.tract import TractScores
@@ -83,6 +84,10 @@ class Report:
     """What the sendable report calls each recording. Only a private report has any."""
     anonymous: bool = False
     """It is to be sent, so nothing that was recorded may be drawn."""
+
+    @property
+    def presentation(self) -> Presentation:
+        return presentation_of(self.target)
 
     @property
     def scores(self) -> dict[str, Scores]:

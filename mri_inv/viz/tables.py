@@ -8,19 +8,8 @@ from pathlib import Path
 from mri_inv.core.files import write_text
 from mri_inv.corpus.tables import write_table
 from mri_inv.evaluation.bootstrap import CONFIDENCE, MIN_TRIALS
-from mri_inv.evaluation.kind import scoring_of
 from mri_inv.evaluation.metrics import Measures
 from mri_inv.viz.results import Report
-
-_NAMES = {
-    "pixel_rmse": "Pixel RMSE",
-    "rmse": "RMSE",
-    "r": "r",
-    "explained": "Explained",
-    "ssim": "SSIM",
-    "sharpness": "Sharp",
-    "jitter": "Jitter",
-}
 
 _LEVEL = f"{CONFIDENCE:.0%}"
 _DASH = "\N{EN DASH}"
@@ -54,18 +43,19 @@ def results_table(report: Report) -> Table:
         notes = ["No test data was held out, so there are no scores.", *report.cautions]
         return Table(title, ["Model"], [], notes)
     first = next(iter(report.scores.values()))
-    headline, *others = _measures(first.overall)
+    headings = _headings(report)
+    headline, *others = headings
     published = report.published
     quoted = published.errors if published else {}
     scores = report.scores.values()
     bounds = [each.intervals[headline] or () for each in scores]
     columns = {
         "Model": list(report.scores),
-        _NAMES[headline]: [_cell(each.error, headline) for each in scores],
+        headings[headline]: [_cell(each.error, headline) for each in scores],
         f"{_LEVEL} CI": [_DASH.join(_cell(end, headline) for end in each) for each in bounds],
         "Published": [str(quoted.get(name, "")) for name in report.scores],
-    } | {_NAMES[m]: [_cell(each.overall[m], m) for each in scores] for m in others}
-    if report.target.kind == "ema":
+    } | {headings[m]: [_cell(each.overall[m], m) for each in scores] for m in others}
+    if "times" in report.presentation.details:
         times = [entry.predict_seconds for entry in report.entries if entry.scores]
         columns["Predict (s/s)"] = [_number(seconds, 4) for seconds in times]
     if report.cautions:
@@ -100,7 +90,7 @@ def report_tables(report: Report) -> dict[str, Table]:
     trials = {name: scores.trials for name, scores in report.scores.items()}
     details = {
         "speech": _speech_table(report),
-        "differences": _differences_table(report, scoring_of(report.target).headline),
+        "differences": _differences_table(report, next(iter(_headings(report)))),
         "differences-explained": _differences_table(report, "explained"),
         "intervals": _intervals_table(report),
         "channels": _channel_table(report),
@@ -156,9 +146,9 @@ def _marked(title: str, report: Report) -> str:
     return f"{title} (simulated)" if report.simulated else title
 
 
-def _measures(values: Measures) -> list[str]:
-    """The measures that `values` holds, the headline error first."""
-    return [measure for measure in _NAMES if measure in values]
+def _headings(report: Report) -> dict[str, str]:
+    """Of each measure, the headline error first."""
+    return {name: each.heading for name, each in report.presentation.measures.items()}
 
 
 def _number(value: float | None, decimals: int) -> str:
@@ -171,10 +161,10 @@ def _cell(value: float | None, measure: str) -> str:
 
 def _speech_table(report: Report) -> Table:
     speech = {name: each.speech for name, each in report.scores.items() if each.speech}
-    measures = _measures(next(iter(speech.values()), {}))
+    measures = _headings(report)
     return Table(
         "Speech only, pauses left out",
-        ["Model", *(_NAMES[measure] for measure in measures), "Frames"],
+        ["Model", *measures.values(), "Frames"],
         [
             [name, *(_cell(row[measure], measure) for measure in measures), str(row["frames"])]
             for name, row in speech.items()
@@ -194,7 +184,7 @@ def _differences_table(report: Report, measure: str) -> Table:
         if each.measure == measure
     ]
     return Table(
-        f"{_NAMES[measure]}: paired differences",
+        f"{_headings(report)[measure]}: paired differences",
         ["Model", "Minus", "Difference", "Low", "High", "Excludes 0"],
         rows,
         [f"Low and high bound the {_LEVEL} interval, from resampling both models' trials alike."],
@@ -204,9 +194,9 @@ def _differences_table(report: Report, measure: str) -> Table:
 
 def _intervals_table(report: Report) -> Table:
     rows = [
-        [name, _NAMES[measure], *(_number(x, 3) for x in (scores.overall[measure], *bounds))]
+        [name, heading, *(_number(x, 3) for x in (scores.overall[measure], *bounds))]
         for name, scores in report.scores.items()
-        for measure in _measures(scores.overall)
+        for measure, heading in _headings(report).items()
         if (bounds := scores.intervals[measure])
     ]
     header = ["Model", "Measure", "Value", "Low", "High"]
@@ -216,13 +206,14 @@ def _intervals_table(report: Report) -> Table:
 def _channel_table(report: Report) -> Table:
     columns = {
         f"{name} {heading}": [_number(each[measure], 2) for each in scores.channels.values()]
-        for measure, heading in (("rmse", "mm"), ("r", "r"))
+        for measure, heading in (("rmse", report.target.unit), ("r", "r"))
         for name, scores in report.scores.items()
     }
     columns = {heading: cells for heading, cells in columns.items() if any(cells)}
-    channels = report.target.channels if report.target.kind == "ema" and columns else ()
+    channels = report.target.channels if columns else ()
     rows = list(zip(channels, *columns.values(), strict=True))
-    return Table("RMSE and Pearson r of each coil channel", ["Channel", *columns], rows)
+    title = f"RMSE and Pearson r of each {report.presentation.channel}"
+    return Table(title, ["Channel", *columns], rows)
 
 
 def _tract_table(report: Report) -> Table:

@@ -1,0 +1,31 @@
+"""How the papers' models are set up for each kind of target, and what its runs keep."""
+
+from typing import ClassVar
+
+from mri_inv.core.per_kind import Kind, PerKind
+from mri_inv.features.lsp import LspWindow
+from mri_inv.models.estimator import Estimator, Model
+from mri_inv.models.trajectories import Trajectories
+from mri_inv.run import kinds
+from mri_inv.run.profile import SpeakerProfile
+
+WU_FEATURES = LspWindow(order=40, windows=11, hop=0.005, sample_rate=16_000)
+
+
+class Fitting:
+    """By default, as Wu et al. 2014 fit coil tracks."""
+
+    profile: ClassVar[type[SpeakerProfile]] = SpeakerProfile
+    compared: ClassVar[tuple[str, ...]] = ("linear", "gmm", "ann", "dnn")
+    """The models that `compare` fits if none is named."""
+
+    def model(self, name: str, estimator: Estimator) -> Model:
+        """One of the papers' estimators, with the features and settings that suit this kind."""
+        return Model(name, WU_FEATURES, Trajectories(estimator))
+
+
+FITTING = PerKind[type[Fitting]](kinds, default=Fitting)
+
+
+def fitting_of(kind: Kind) -> Fitting:
+    return FITTING[kind]()

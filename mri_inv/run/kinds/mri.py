@@ -1,0 +1,129 @@
+"""An MRI run keeps its speaker's head and vocal tract, to draw and measure predictions in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from mri_inv.core.errors import RunError
+from mri_inv.core.example import Trial
+from mri_inv.core.target import Crop, ImageTarget
+from mri_inv.evaluation.regions import REGIONS, read_regions
+from mri_inv.evaluation.tract import Tract, TractScores, place_tract, score_tract, traces
+from mri_inv.landmarks.head import Head
+from mri_inv.models.estimator import Estimator, Model
+from mri_inv.models.training import State, add_prefix, select_prefix
+from mri_inv.run.catalogue import ANN, DNN, LI_FEATURES
+from mri_inv.run.kind import FITTING, Fitting
+from mri_inv.run.manifest import Manifest
+from mri_inv.run.prediction import Prediction
+from mri_inv.run.profile import SpeakerProfile, View
+
+if TYPE_CHECKING:  # Predicting should not wait for the readers of recordings.
+    from mri_inv.preprocessing.dataset import Dataset
+    from mri_inv.preprocessing.images import ReferenceHead
+
+# Eq. 17 is a sum, which over thousands of pixels would be far too steep for Wu et al.'s rates.
+_FOR_PIXELS = {
+    "ann": replace(ANN, tuning=replace(ANN.tuning, loss_scale=2.0)),
+    "dnn": replace(DNN, tuning=replace(DNN.tuning, loss_scale=72.0)),
+}
+
+
+class ImageProfile(SpeakerProfile):
+    target: ImageTarget
+
+    video_seconds = 12
+
+    @staticmethod
+    def measure(dataset: Dataset, sample: np.ndarray) -> State:
+        target = cast(ImageTarget, dataset.repaired.target)
+        head, regions = cast("ReferenceHead", dataset.repaired.head), dataset.settings.regions
+        reference = {"image": head.reference.image, "deviation": head.reference.deviation}
+        arrays = {"head": head.mean} | add_prefix(reference, "reference")
+        overrides = read_regions(regions, target.crop) if regions else None
+        if tract := place_tract(sample.reshape(-1, *target.shape), target.pixel_mm, overrides):
+            arrays |= add_prefix(tract.to_arrays(), "tract")
+        return arrays
+
+    @property
+    def head(self) -> np.ndarray:
+        """The speaker's `(H, W)` mean head."""
+        return self.arrays["head"]
+
+    @cached_property
+    def tract(self) -> Tract | None:
+        arrays = select_prefix(self.arrays, "tract")
+        return Tract.from_arrays(arrays) if arrays else None
+
+    def reference_head(self, manifest: Manifest) -> ReferenceHead:
+        from mri_inv.preprocessing.images import ReferenceHead
+
+        own = [info.picture_digest for info in manifest.takes if info.name == manifest.reference]
+        images = select_prefix(self.arrays, "reference")
+        reference = Head("the run's reference", "".join(own), **images)
+        return ReferenceHead(reference, self.head, manifest.white)
+
+    def score_tract(self, trials: Sequence[Trial]) -> TractScores | None:
+        return score_tract(trials, self.tract, self.target) if self.tract else None
+
+    def trace_names(self) -> tuple[Sequence[str], str]:
+        return REGIONS, self._required_tract().unit
+
+    def traces(self, frames: np.ndarray) -> np.ndarray:
+        return traces(self._required_tract(), frames.reshape(-1, *self.target.shape))
+
+    def video(
+        self, prediction: Prediction, *, slow: float, contours: bool, view: View
+    ) -> tuple[Iterator[np.ndarray], Fraction]:
+        return self._pictures(prediction, contours), self.target.fps
+
+    def write_sendable(self, prediction: Prediction, private: Path, path: Path) -> None:
+        """The prediction alone, with nothing of the real head around it."""
+        crop = self.target.crop
+        target = replace(self.target, crop=Crop(0, 0, crop.width, crop.height))
+        cropped = ImageProfile(target, self.simulated, {"head": crop.of(self.head)})
+        replace(prediction, profile=cropped, recorded=None, labels=()).write(path, silent=True)
+
+    def _pictures(self, prediction: Prediction, contours: bool) -> Iterator[np.ndarray]:
+        from mri_inv.viz.video import mri_pictures
+
+        first, played, recorded = 0, prediction.played, prediction.recorded
+        for piece in prediction.pieces():
+            rows = slice(first, first := first + len(piece))
+            yield from mri_pictures(
+                piece.reshape(-1, *self.target.shape),
+                head=self.head,
+                crop=self.target.crop,
+                times=played[rows],
+                simulated=self.simulated,
+                actual=recorded.frames[rows].reshape(-1, *self.target.shape) if recorded else None,
+                mask=recorded.mask[rows] if recorded else None,
+                labels=prediction.labels,
+                contours=self._required_tract().contours if contours else None,
+            )
+
+    def _required_tract(self) -> Tract:
+        if self.tract is None:
+            raise RunError(
+                "this run found no vocal tract in its crop, so it has no contours or traces; "
+                "fit it again with --crop auto"
+            )
+        return self.tract
+
+
+@FITTING.register("mri")
+class ImageFitting(Fitting):
+    """As Li et al. 2015 do: frame by frame, without trajectories."""
+
+    profile = ImageProfile
+    compared = ("gmm", "arch1", "arch2")
+
+    def model(self, name: str, estimator: Estimator) -> Model:
+        return Model(name, LI_FEATURES, _FOR_PIXELS.get(name, estimator))
