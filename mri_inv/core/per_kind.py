@@ -36,7 +36,7 @@ class PerKind(Generic[Value]):
         return sorted(known, key=lambda kind: (kind != DEFAULT_KIND, kind))
 
     def register(self, kind: Kind) -> Callable[[Registered], Registered]:
-        """A decorator for the class that serves `kind`."""
+        """A decorator for the class or function that serves `kind`."""
 
         def add(value: Registered) -> Registered:
             self._registered[kind] = cast(Value, value)

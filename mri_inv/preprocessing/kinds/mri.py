@@ -44,8 +44,7 @@ class ImagePreparation(Preparation[ImageTarget]):
         if faults.converted.any():
             message = (
                 f"{faults.converted.mean():.0%} of its frames repeat the one before, as after a "
-                "change of frame rate; they are kept, but the original would time movements "
-                "better"
+                "change of frame rate; they are kept, but the original would time movements better"
             )
             problems.append((message, "noted"))
         settling = int(np.cumprod(faults.unsettled).sum())
