@@ -72,7 +72,7 @@ def assessments(folds, model, settings=None, label="default"):
     for number, dataset in enumerate(folds):
         folder = WORK / "runs" / f"{speaker.name}-{model.name}-{label}-{number}"
         if not (folder / "run.json").exists():
-            fit_dataset(dataset, model, folder, seed=0, device="cpu", report=False)
+            fit_dataset(dataset, model, folder, seed=0, device="cpu", may_refit=False, report=False)
         yield assess(mri_inv.load_run(folder, model=model, device="cpu"), dataset)
 
 

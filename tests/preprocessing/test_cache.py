@@ -1,6 +1,10 @@
+import os
+
 import numpy as np
 import pytest
 
+from mri_inv import MriInvError
+from mri_inv.preprocessing import cache as cache_module
 from mri_inv.preprocessing.cache import Cache
 
 
@@ -44,4 +48,43 @@ def test_a_damaged_entry_is_rebuilt(tmp_path, damage):
     (entry,) = tmp_path.glob("*.npz")
     entry.write_bytes(damage(entry.read_bytes()))
     np.testing.assert_array_equal(cache.get(("a",), compute)["values"], np.arange(1000))
+    assert len(calls) == 2
+
+
+def test_past_its_limit_it_drops_what_was_used_longest_ago(tmp_path):
+    (calls, compute), cache = counter(), Cache(tmp_path, limit=50_000)
+    (tmp_path / "mine.npz").write_bytes(bytes(100_000))
+    for key in range(20):
+        cache.get(("often",), compute)
+        cache.get((key,), compute)
+        assert cache.size() <= cache.limit
+        for entry in tmp_path.glob("*.npz"):  # a minute passes
+            os.utime(entry, (entry.stat().st_mtime - 60,) * 2)
+    assert len(calls) == 21
+    cache.get((19,), compute)
+    assert len(calls) == 21
+    cache.get((0,), compute)
+    assert len(calls) == 22
+    assert (tmp_path / "mine.npz").exists()
+
+
+def test_the_limit_is_read_from_the_environment(monkeypatch):
+    monkeypatch.setenv("MRI_INV_CACHE_GB", "2.5")
+    assert Cache().limit == 2.5e9
+    monkeypatch.setenv("MRI_INV_CACHE_GB", "plenty")
+    with pytest.raises(MriInvError, match="MRI_INV_CACHE_GB"):
+        Cache()
+
+
+def test_another_version_of_a_library_gets_no_old_entry(tmp_path, monkeypatch):
+    calls, compute = counter()
+    Cache(tmp_path).get(("a",), compute)
+    monkeypatch.setattr(cache_module, "_code_digest", cache_module._code_digest.__wrapped__)
+    Cache(tmp_path).get(("a",), compute)
+    assert len(calls) == 1
+    version = cache_module.metadata.version
+    monkeypatch.setattr(
+        cache_module.metadata, "version", lambda name: "99" if name == "av" else version(name)
+    )
+    Cache(tmp_path).get(("a",), compute)
     assert len(calls) == 2

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 from fractions import Fraction
 
@@ -140,6 +141,24 @@ def test_a_second_preparation_reads_nothing_until_a_file_changes(
     write("a", samples=take.sound.samples[::-1])
     changed, _ = prepared(DataSettings()).examples(LspWindow())
     assert not np.array_equal(changed[0].features.values[:5], first[0].features.values[:5])
+
+
+def test_examples_stay_on_disk_and_outlive_the_cache(corpus, tmp_path):
+    dataset = prepare(open_speaker(corpus, "f1"), PLAIN, cache := Cache(tmp_path))
+    front_end = LspWindow(order=4)
+    first = list(dataset.examples(front_end)[0])
+    tracemalloc.start()
+    train, _ = dataset.examples(front_end)
+    list(train)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    recording = max(checked.info.frames for checked in dataset.repaired.with_sound) * 68 * 68
+    assert len(dataset.recordings("train")) > 1
+    assert held < 1.3 * recording
+    cache.clear()
+    for before, after in zip(first, train, strict=True):
+        np.testing.assert_array_equal(before.targets, after.targets)
+        np.testing.assert_array_equal(before.features.values, after.features.values)
 
 
 def test_a_crop_outside_the_frame_is_refused(write, prepared):
