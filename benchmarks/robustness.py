@@ -70,7 +70,8 @@ def _heard(run, sound, times, margin):
     """The frames at `times`, from no more of `sound` than `margin` seconds around them."""
     start, rate = max(times[0] - margin, 0), sound.sample_rate
     part = Sound(sound.samples[round(start * rate) : round((times[-1] + margin) * rate)], rate)
-    return np.concatenate(list(run.hear(condition(part, run.manifest.conditioning), times - start)))
+    heard = condition(part, run.manifest.conditioning)
+    return np.concatenate(list(run.predictor.pieces(heard, times - start)))
 
 
 def _silence(fitted, sounds):

@@ -35,7 +35,7 @@ def arch2(float32=False, epochs=10):
 def dnn(float32=False):
     target, train, valid = work.examples(WU_FEATURES, "ema")
     # Every fourth stretch, for about as many frames as the MRI has.
-    windows = Trajectories(DNN).windows
+    windows = Trajectories(DNN).deltas
     train, valid = ([with_deltas(windows, each) for each in part[::4]] for part in (train, valid))
     recipe = changed(DNN, {"tuning.epochs": 10})
     return _network("PCD DNN, 10 + 5 + 5 + 10 epochs", recipe, target, train, valid, float32)
