@@ -97,7 +97,8 @@ def simulated():
         ]
         capped = " (capped)" * (run.manifest.choices.get("stopped by the clock") == "yes")
         cells = [f"{scores[name].error:.2f}", *(f"{each:.3f}" for each in measures)]
-        rows.append([f"`{name}`{capped}", *cells, *gains])
+        refitted = " (refitted)" * run.manifest.refitted
+        rows.append([f"`{name}`{capped}{refitted}", *cells, *gains])
     header = ["Model", "Pixel RMSE", "Explained", "SSIM", "Sharpness"]
     header += ["Gain over `arch2`", f"Gain over `{best_peer}`"]
     show("Simulated MRI", header, rows)
