@@ -10,7 +10,7 @@ from skimage.transform import EuclideanTransform
 from mri_inv.core.recording import Recording
 from mri_inv.core.target import Crop
 from mri_inv.corpus.movie import read_movie
-from mri_inv.landmarks.align import Head, Placement, align_heads, warp
+from mri_inv.landmarks.align import MeanHead, Placement, align_heads, warp
 
 NO_MARKS = Path(__file__).with_name("no-marks.json")
 SPEAKERS = (
@@ -30,8 +30,8 @@ def read_clips(folder: Path) -> dict[str, np.ndarray]:
     return {path.stem: read_movie(Recording(path.stem, path)).frames for path in paths}
 
 
-def head_of(name: str, frames: np.ndarray) -> Head:
-    return Head(name, name, frames.mean(0, np.float32), frames.std(0, np.float32))
+def head_of(name: str, frames: np.ndarray) -> MeanHead:
+    return MeanHead(name, name, frames.mean(0, np.float32), frames.std(0, np.float32))
 
 
 def place(clips: dict[str, np.ndarray]) -> dict[str, Placement]:

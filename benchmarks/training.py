@@ -14,7 +14,7 @@ from mri_inv import Job, read_audio, stack_features, stack_targets
 from mri_inv.core.time import frame_times, times_to_samples
 from mri_inv.features.hardware import product_dtype
 from mri_inv.models import deep
-from mri_inv.models.mixture import Density, Mapping, fit_mixture
+from mri_inv.models.mixture import ConditionalMean, Density, fit_mixture
 from mri_inv.models.rbm import RbmSchedule, train_rbm
 from mri_inv.models.scaling import Scaling, Whitening
 from mri_inv.models.trajectories import Trajectories, with_deltas
@@ -158,7 +158,7 @@ def gmm_mapping():
 
     return Contest(
         "GMM mapping of 2,000 frames",
-        lambda: Mapping(mixture, 64)(x),
+        lambda: ConditionalMean(mixture, 64)(x),
         "gmr",
         lambda: theirs.predict(np.arange(64), x.double().numpy()),
         10,

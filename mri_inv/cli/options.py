@@ -32,7 +32,7 @@ Device = Annotated[str, Parameter(help="A torch device; auto is the best present
 
 @Parameter(name="*", group=Group("Recordings", sort_key=1))
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class CorpusOptions:
     corpus: Annotated[Path, Parameter(env_var="MRI_INV_CORPUS")] = Path()
     """The corpus: any level of its folders, or its zip."""
     target: KnownKind | None = None
@@ -66,7 +66,7 @@ class Source:
 
 @Parameter(name="*", group=Group("Repairs", sort_key=2))
 @dataclass(frozen=True, kw_only=True)
-class Repairs:
+class RepairOptions:
     crop: str | None = None
     """auto, paper, full or X,Y,W,H. By default paper for USC-TIMIT's f1, and auto for others."""
     align: Literal["auto", "landmarks", "none"] | None = None
@@ -88,7 +88,7 @@ class Repairs:
 
 @Parameter(name="*", group=Group("Training", sort_key=3))
 @dataclass(frozen=True, kw_only=True)
-class Training:
+class TrainingOptions:
     out: Path | None = None
     """Where to save; by default a new folder under runs/."""
     split: Path | None = None
@@ -105,7 +105,7 @@ class Training:
     """The same seed gives the same run."""
     device: Device = "auto"
 
-    def arguments(self, repairs: Repairs) -> dict[str, Any]:
+    def arguments(self, repairs: RepairOptions) -> dict[str, Any]:
         """The keyword arguments that `fit`, `compare` and `sweep` share."""
         from mri_inv.run.settings import overrule, read_settings
 
@@ -120,7 +120,7 @@ class Training:
 
 @Parameter(name="*", group=Group("Output", sort_key=1))
 @dataclass(frozen=True, kw_only=True)
-class Output:
+class OutputOptions:
     slow: Annotated[float, Parameter(validator=Number(gte=0.1, lte=100))] = 1.0
     """Play a video this many times slower."""
     contours: bool = False
@@ -133,7 +133,7 @@ class Output:
 
 @Parameter(name="*", group=Group("Page", sort_key=4))
 @dataclass(frozen=True, kw_only=True)
-class Page:
+class PageOptions:
     port: Annotated[int, Parameter(validator=Number(gte=0, lt=2**16))] = 0
     """The port on this machine; 0 takes any free one."""
     no_browser: bool = False

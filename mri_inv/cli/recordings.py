@@ -6,7 +6,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mri_inv.cli.options import Captions, Name, Page, Repairs, Seed, Source, Upright, Word
+from mri_inv.cli.options import (
+    Captions,
+    CorpusOptions,
+    Name,
+    PageOptions,
+    RepairOptions,
+    Seed,
+    Upright,
+    Word,
+)
 from mri_inv.cli.printing import say
 from mri_inv.core.errors import RunError
 from mri_inv.core.progress import log
@@ -32,8 +41,8 @@ def check(
     *,
     json: bool = False,
     page: Path | None = None,
-    source: Source = Source(),
-    repairs: Repairs = Repairs(),
+    source: CorpusOptions = CorpusOptions(),
+    repairs: RepairOptions = RepairOptions(),
 ) -> None:
     """Say what is missing, short, out of sync or moved in a speaker's recordings.
 
@@ -69,8 +78,8 @@ def landmarks(
     export_csv: Annotated[Path | None, Parameter(name="--export")] = None,
     upright: Upright = "auto",
     captions: Captions = "auto",
-    source: Source = Source(),
-    page: Page = Page(),
+    source: CorpusOptions = CorpusOptions(),
+    page: PageOptions = PageOptions(),
 ) -> None:
     """Mark five landmarks on each recording's mean image, in the browser.
 

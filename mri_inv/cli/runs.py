@@ -8,7 +8,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from mri_inv.cli.options import Device, Output, Page, RunFolder
+from mri_inv.cli.options import Device, OutputOptions, PageOptions, RunFolder
 from mri_inv.cli.printing import report_lines, say
 from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.progress import log
@@ -41,7 +41,7 @@ def evaluate(
     report: Path | None = None,
     json: bool = False,
     device: Device = "auto",
-    output: Output = Output(),
+    output: OutputOptions = OutputOptions(),
 ) -> None:
     """Score a run on its test set, or on new recordings of its speaker.
 
@@ -82,7 +82,7 @@ def predict(
     actual: Path | None = None,
     labels: Path | None = None,
     device: Device = "auto",
-    output: Output = Output(),
+    output: OutputOptions = OutputOptions(),
 ) -> None:
     """Turn speech into an MRI video, an avatar video, frames or tracks.
 
@@ -122,7 +122,7 @@ def predict(
         say(prediction.save(path, **vars(output)))
 
 
-def live(run: RunFolder, /, *, device: Device = "cpu", page: Page = Page()) -> None:
+def live(run: RunFolder, /, *, device: Device = "cpu", page: PageOptions = PageOptions()) -> None:
     """Speak into the microphone, and see the moving MRI or the avatar in the browser."""
     from mri_inv.live.page import serve_live
     from mri_inv.run.run import load_run

@@ -2,7 +2,16 @@
 
 import json
 
-from mri_inv.cli.options import KnownKind, Name, Repairs, Source, Training, Word, listed, pairs
+from mri_inv.cli.options import (
+    CorpusOptions,
+    KnownKind,
+    Name,
+    RepairOptions,
+    TrainingOptions,
+    Word,
+    listed,
+    pairs,
+)
 from mri_inv.cli.printing import report_lines, say
 from mri_inv.core.errors import RunError
 from mri_inv.core.per_kind import DEFAULT_KIND
@@ -14,9 +23,9 @@ def fit(
     /,
     *,
     model: str = "arch2",
-    source: Source = Source(),
-    repairs: Repairs = Repairs(),
-    training: Training = Training(),
+    source: CorpusOptions = CorpusOptions(),
+    repairs: RepairOptions = RepairOptions(),
+    training: TrainingOptions = TrainingOptions(),
 ) -> None:
     """Train a model on a speaker, test it, and save the run with its report.
 
@@ -36,9 +45,9 @@ def compare(
     /,
     *,
     models: str | None = None,
-    source: Source = Source(),
-    repairs: Repairs = Repairs(),
-    training: Training = Training(),
+    source: CorpusOptions = CorpusOptions(),
+    repairs: RepairOptions = RepairOptions(),
+    training: TrainingOptions = TrainingOptions(),
 ) -> None:
     """Train several models on identical data, and report them side by side.
 
@@ -64,9 +73,9 @@ def sweep(
     vary: list[str] | None = None,
     seeds: str | None = None,
     scheduler: str | None = None,
-    source: Source = Source(),
-    repairs: Repairs = Repairs(),
-    training: Training = Training(),
+    source: CorpusOptions = CorpusOptions(),
+    repairs: RepairOptions = RepairOptions(),
+    training: TrainingOptions = TrainingOptions(),
 ) -> None:
     """Fit a grid of speakers, models, settings and seeds, and end in one table and its plots.
 

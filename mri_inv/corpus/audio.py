@@ -22,7 +22,7 @@ _TRAILING_BYTES = 1024
 
 
 @dataclass(frozen=True)
-class Block:
+class SampleBlock:
     """A stretch of `(channels, N)` float32 samples."""
 
     samples: np.ndarray
@@ -108,7 +108,7 @@ def _check_length(source: Source, count: int, rate: int) -> None:
     check_bytes(source, count * 4)
 
 
-def _blocks(source: Source) -> Iterator[Block]:
+def _blocks(source: Source) -> Iterator[SampleBlock]:
     count = 0
     for block in _mview_blocks(source) if suffix(source) == ".mat" else _file_blocks(source):
         count += block.samples.shape[1]
@@ -116,7 +116,7 @@ def _blocks(source: Source) -> Iterator[Block]:
         yield block
 
 
-def _file_blocks(source: Source) -> Iterator[Block]:
+def _file_blocks(source: Source) -> Iterator[SampleBlock]:
     """Plain WAV and SPHERE are libsndfile's, as FFmpeg can take raw samples for MP3 or DTS."""
     import soundfile
 
@@ -131,7 +131,7 @@ def _file_blocks(source: Source) -> Iterator[Block]:
             if file is not None and file.frames:
                 _check_length(source, file.frames, file.samplerate)
                 while len(block := file.read(_BLOCK, dtype="float32", always_2d=True)):
-                    yield Block(block.T, file.samplerate)
+                    yield SampleBlock(block.T, file.samplerate)
                 return
     yield from _track_blocks(source, unfinished)
 
@@ -147,7 +147,7 @@ def _is_unfinished(wav: Source, head: bytes) -> bool:
         return not file.read(4).upper().startswith((b"ID3", b"LIST"))  # tags that were added later
 
 
-def _track_blocks(source: Source, to_the_end: bool) -> Iterator[Block]:
+def _track_blocks(source: Source, to_the_end: bool) -> Iterator[SampleBlock]:
     import av
 
     from mri_inv.corpus.containers import open_container, sound_origin, unpadded_length
@@ -165,14 +165,16 @@ def _track_blocks(source: Source, to_the_end: bool) -> Iterator[Block]:
                 origin = time
             for converted in to_float.resample(frame):
                 samples = converted.to_ndarray().reshape(converted.samples, -1)[:length].T
-                yield Block(samples, frame.rate, None if time is None else time - (origin or 0))
+                yield SampleBlock(
+                    samples, frame.rate, None if time is None else time - (origin or 0)
+                )
 
 
-def _mview_blocks(source: Source) -> Iterator[Block]:
+def _mview_blocks(source: Source) -> Iterator[SampleBlock]:
     from mri_inv.corpus.mview import read_signals
 
     audio = read_signals(source).get("AUDIO")
     if audio is None:
         raise InputError(f"{source}: it has no entry named AUDIO; give the audio file instead")
     full_scale = np.iinfo(audio.values.dtype).max + 1 if audio.values.dtype.kind == "i" else 1
-    yield Block((audio.values.T / full_scale).astype(np.float32), round(audio.rate))
+    yield SampleBlock((audio.values.T / full_scale).astype(np.float32), round(audio.rate))

@@ -13,7 +13,7 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Source
 from mri_inv.corpus.dicom_codecs import plugin_for
 from mri_inv.corpus.dicom_times import time_frames
-from mri_inv.corpus.geometry import Plane, midsagittal, upright
+from mri_inv.corpus.geometry import SlicePlane, midsagittal, upright
 from mri_inv.corpus.limits import check_bytes, check_frame
 from mri_inv.corpus.roles import is_dicom
 from mri_inv.corpus.sources import byte_count, check_claim, children, reading
@@ -143,14 +143,14 @@ def _slices(source: Source, frames: list[Frame]) -> list[list[Frame]]:
     return list(slices.values())
 
 
-def _plane(tags: Mapping[str, Any]) -> Plane | None:
+def _plane(tags: Mapping[str, Any]) -> SlicePlane | None:
     facing = _numbers(tags, "ImageOrientationPatient")
     if not any(facing):
         return None
     axes = np.reshape(facing, (2, 3))[::-1]
     spacing = _numbers(tags, "PixelSpacing") or [0, 0]
     half = (np.array([tags["Rows"], tags["Columns"]]) - 1) / 2 * spacing
-    return Plane(axes, (_numbers(tags, "ImagePositionPatient") or [0, 0, 0]) + half @ axes)
+    return SlicePlane(axes, (_numbers(tags, "ImagePositionPatient") or [0, 0, 0]) + half @ axes)
 
 
 def _values(source: Source, frames: list[Frame]) -> np.ndarray:

@@ -27,7 +27,7 @@ _STAMPS = {
 
 
 @dataclass(frozen=True)
-class Timing:
+class FrameTiming:
     order: np.ndarray
     fps: Fraction | None
     ticks: np.ndarray | None
@@ -35,7 +35,7 @@ class Timing:
     notes: tuple[str, ...] = ()
 
 
-def time_frames(source: Source, frames: Sequence[Tags]) -> Timing:
+def time_frames(source: Source, frames: Sequence[Tags]) -> FrameTiming:
     """By the first kind of time stamp that keeps a steady rate, and else by the frames' numbers."""
     first = frames[0]
     stated = [exact_rate(1000 / float(first["FrameTime"]))] if first.get("FrameTime") else []
@@ -48,10 +48,10 @@ def time_frames(source: Source, frames: Sequence[Tags]) -> Timing:
         if stated and abs(clock.fps / stated[0] - 1) > _SAME_RATE:
             notes = (f"FrameTime is used, though {keyword} gives {float(clock.fps):.2f} fps",)
         elif clock.even or keyword == "FrameTimeVector":
-            return Timing(order, clock.fps, clock.ticks)
+            return FrameTiming(order, clock.fps, clock.ticks)
     cine = Fraction(int(first["CineRate"])) if first.get("CineRate") else None
     order, ticks = _by_number(source, frames)
-    return Timing(order, stated[0] if stated else cine, ticks, notes)
+    return FrameTiming(order, stated[0] if stated else cine, ticks, notes)
 
 
 def _times(frames: Sequence[Tags]) -> Iterator[tuple[str, np.ndarray]]:

@@ -19,7 +19,7 @@ _DOWN_AND_BACK = np.array([[0, 0, -1], [0, 1, 0]])
 
 
 @dataclass(frozen=True)
-class Plane:
+class SlicePlane:
     """Where a slice lies in the head."""
 
     axes: np.ndarray
@@ -31,7 +31,7 @@ class Plane:
         return bool(abs(np.cross(*self.axes)[0]) > _SAGITTAL_COSINE)
 
 
-def midsagittal(source: Source, planes: Sequence[Plane | None]) -> int:
+def midsagittal(source: Source, planes: Sequence[SlicePlane | None]) -> int:
     """The index of the only slice, or the only sagittal one, or the middle of a centred stack."""
     if len(planes) == 1:
         return 0
@@ -46,7 +46,7 @@ def midsagittal(source: Source, planes: Sequence[Plane | None]) -> int:
     )
 
 
-def upright(stack: Stack, plane: Plane | None, slices: int = 1) -> Stack:
+def upright(stack: Stack, plane: SlicePlane | None, slices: int = 1) -> Stack:
     """A sagittal slice with the top of the head up and the face to the left."""
     if slices > 1:
         stack = replace(stack, notes=(*stack.notes, f"the midsagittal of {slices} slices is read"))

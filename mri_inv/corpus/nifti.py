@@ -8,7 +8,7 @@ import numpy as np
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Source
 from mri_inv.corpus.clock import exact_rate
-from mri_inv.corpus.geometry import Plane, midsagittal, upright
+from mri_inv.corpus.geometry import SlicePlane, midsagittal, upright
 from mri_inv.corpus.limits import check_bytes, check_frame
 from mri_inv.corpus.sources import check_claim, on_disk
 from mri_inv.corpus.stack import Stack, as_volume
@@ -61,7 +61,9 @@ def _four_axes(source: Source, shape: tuple[int, ...]) -> tuple[int, ...]:
     return (x, y, z, t) if t > 1 else (x, y, 1, z)
 
 
-def _plane(image: Any, shape: tuple[int, ...], order: tuple[int, ...], at: int) -> Plane | None:
+def _plane(
+    image: Any, shape: tuple[int, ...], order: tuple[int, ...], at: int
+) -> SlicePlane | None:
     """Where slice `at` lies. `order` names the axes that run down, across and through it."""
     if not (image.header["sform_code"] or image.header["qform_code"]):
         return None
@@ -69,4 +71,4 @@ def _plane(image: Any, shape: tuple[int, ...], order: tuple[int, ...], at: int) 
     middle = (np.array(shape[:3]) - 1) / 2
     middle[order[2]] = at
     axes = affine.T[list(order[:2])]
-    return Plane(axes / np.linalg.norm(axes, axis=1, keepdims=True), affine @ np.r_[middle, 1])
+    return SlicePlane(axes / np.linalg.norm(axes, axis=1, keepdims=True), affine @ np.r_[middle, 1])

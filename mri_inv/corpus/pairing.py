@@ -13,7 +13,7 @@ from mri_inv.corpus.layout import Layout, known_layouts
 from mri_inv.corpus.layouts import folder
 from mri_inv.corpus.pictures import numbered_pictures
 from mri_inv.corpus.roles import AUDIO, LABEL_TABLES, LABELS, TABLES, VIDEO
-from mri_inv.corpus.search import Home
+from mri_inv.corpus.search import SpeakerFolder
 from mri_inv.corpus.sources import fold, parent, reading, stem, suffix
 from mri_inv.corpus.unread import by_suffix, counted, cure_for, looks_like_data
 
@@ -22,18 +22,18 @@ _MANY_PICTURES = 20
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FoundSpeaker:
     """One speaker's files in one folder, grouped by recording. None has been opened yet."""
 
     name: str
     layout: Layout
-    home: Home
+    home: SpeakerFolder
     groups: list[FileGroup]
     strays: list[Source]
     """Files among them that are not named as the corpus names its own."""
 
 
-def find_candidates(home: Home) -> list[Candidate]:
+def find_candidates(home: SpeakerFolder) -> list[FoundSpeaker]:
     layout = _layout_of(home)
     if layout is folder.LAYOUT and home.depth > _FOLDER_DEPTH:
         return []
@@ -61,14 +61,14 @@ def find_candidates(home: Home) -> list[Candidate]:
             group.pictures.append(pictures)
     own = home.folder.name.removesuffix(".zip")
     return [
-        Candidate(
+        FoundSpeaker(
             own if fold(name) in ("", fold(own)) else name, layout, home, [*groups.values()], strays
         )
         for name, groups in speakers.items()
     ]
 
 
-def is_too_deep(home: Home) -> bool:
+def is_too_deep(home: SpeakerFolder) -> bool:
     """Whether it may hold recordings, but lies too far below the corpus to count as a speaker."""
     moves = (
         home.series or home.pictures or any(suffix(e) in movement_suffixes() for e in home.files)
@@ -76,11 +76,11 @@ def is_too_deep(home: Home) -> bool:
     return bool(moves) and home.depth > _FOLDER_DEPTH and _layout_of(home) is folder.LAYOUT
 
 
-def kinds_of(candidate: Candidate) -> set[Kind]:
+def kinds_of(candidate: FoundSpeaker) -> set[Kind]:
     return {kind for group in candidate.groups for kind in _movements(group, candidate.layout)}
 
 
-def pair(candidate: Candidate, kind: Kind) -> tuple[list[Recording], list[Problem]]:
+def pair(candidate: FoundSpeaker, kind: Kind) -> tuple[list[Recording], list[Problem]]:
     """The recordings of one kind in order of name, and the files that are left over."""
     layout = candidate.layout
     recordings = []
@@ -123,7 +123,7 @@ def _used_instead(first: Source, other: Source) -> str:
     return f"{first.name} is used, and not {other.name}"
 
 
-def _unread(candidate: Candidate) -> list[Problem]:
+def _unread(candidate: FoundSpeaker) -> list[Problem]:
     """Files that look like data, or that would give a sound its partner, by suffix."""
     home, layout = candidate.home, candidate.layout
     whole = {fold(group.name): bool(_movements(group, layout)) for group in candidate.groups}
@@ -145,7 +145,7 @@ def _unread(candidate: Candidate) -> list[Problem]:
     ]
 
 
-def _layout_of(home: Home) -> Layout:
+def _layout_of(home: SpeakerFolder) -> Layout:
     """The corpus whose naming most of the movement files follow."""
     suffixes = set(movement_suffixes()) - set(TABLES)
     movements = [each for each in home.files if suffix(each) in suffixes]

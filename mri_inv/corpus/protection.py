@@ -13,7 +13,7 @@ from mri_inv.core.outputs import Protected, kind_of, was_written
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Recording, Speaker
 from mri_inv.corpus.layouts.folder import LAYOUT as OWN_FOLDER
-from mri_inv.corpus.pairing import Candidate, find_candidates, kinds_of, pair
+from mri_inv.corpus.pairing import FoundSpeaker, find_candidates, kinds_of, pair
 from mri_inv.corpus.search import find_homes
 from mri_inv.corpus.sources import fold
 
@@ -43,7 +43,7 @@ class Corpus:
         return next((folder for folder in folders if _within(path, folder)), None)
 
     @cached_property
-    def candidates(self) -> list[Candidate]:
+    def candidates(self) -> list[FoundSpeaker]:
         def quiet(_: object) -> bool:
             return False
 
@@ -56,7 +56,7 @@ class Corpus:
         finally:
             log.removeFilter(quiet)
 
-    def _folders(self, candidate: Candidate, path: Path) -> Iterator[Path]:
+    def _folders(self, candidate: FoundSpeaker, path: Path) -> Iterator[Path]:
         """A speaker's folders that may hold `path`. Loose files where one works are no speaker."""
         home = Path(str(candidate.home.folder))
         holders = {Path(str(each)).parent for each in candidate.home.files}
@@ -107,7 +107,7 @@ def taken_from(source: Path) -> Protected:
     return around
 
 
-def _recordings(candidate: Candidate) -> list[Recording]:
+def _recordings(candidate: FoundSpeaker) -> list[Recording]:
     return [each for kind in kinds_of(candidate) for each in pair(candidate, kind)[0]]
 
 

@@ -27,7 +27,7 @@ _UNRELATED_MARKERS = {"pyvenv.cfg", "conda-meta", "run.json"}
 
 
 @dataclass(frozen=True)
-class Home:
+class SpeakerFolder:
     """A folder, with the media in it and in subfolders such as `avi/` and `wav/`."""
 
     folder: Source
@@ -44,11 +44,11 @@ class Home:
     """Folders in it that could not be opened."""
 
 
-def find_homes(corpus: Path) -> list[Home]:
+def find_homes(corpus: Path) -> list[SpeakerFolder]:
     """Every folder that may be a speaker's, nearest first."""
-    homes: list[Home] = []
-    numbered: list[tuple[Home, Source, list[Source]]] = []
-    queue: deque[tuple[Source, int, Home | None]] = deque([(_open_root(corpus), 0, None)])
+    homes: list[SpeakerFolder] = []
+    numbered: list[tuple[SpeakerFolder, Source, list[Source]]] = []
+    queue: deque[tuple[Source, int, SpeakerFolder | None]] = deque([(_open_root(corpus), 0, None)])
     for _ in range(_MAX_FOLDERS):
         if not queue:
             break
@@ -71,7 +71,7 @@ def find_homes(corpus: Path) -> list[Home]:
             numbered.append((above, folder, sets[0]))
         home = above
         if home is None or not _is_part_of_parent(folder, entries):
-            home = Home(folder, depth, SIMULATED in names)
+            home = SpeakerFolder(folder, depth, SIMULATED in names)
             homes.append(home)
         home.files.extend(filter(_is_media, entries))
         home.unread.extend(e for e in entries if not _is_media(e) and e.is_file())
@@ -88,7 +88,9 @@ def find_homes(corpus: Path) -> list[Home]:
     return homes
 
 
-def _claim_pictures(homes: list[Home], above: Home, folder: Source, files: list[Source]) -> None:
+def _claim_pictures(
+    homes: list[SpeakerFolder], above: SpeakerFolder, folder: Source, files: list[Source]
+) -> None:
     """Numbered pictures are a recording only if they have a sound: they may be anything else."""
     sounds = _sounds(above)
     own = next((each for each in homes if each.folder == folder), None)
@@ -105,7 +107,7 @@ def _claim_pictures(homes: list[Home], above: Home, folder: Source, files: list[
         own.unread[:] = [each for each in own.unread if suffix(each) not in PICTURES]
 
 
-def _claim_unnamed_dicom(home: Home) -> None:
+def _claim_unnamed_dicom(home: SpeakerFolder) -> None:
     """A multi-frame file without a suffix is a series in itself, if it has a sound's name."""
     sounds = _sounds(home)
     for file in [each for each in home.unread if _recording_name(each.name) in sounds]:
@@ -115,7 +117,7 @@ def _claim_unnamed_dicom(home: Home) -> None:
                 home.series.append(file)
 
 
-def _sounds(home: Home) -> set[str]:
+def _sounds(home: SpeakerFolder) -> set[str]:
     return {_recording_name(stem(each)) for each in home.files if suffix(each) in AUDIO}
 
 
@@ -162,6 +164,6 @@ def _is_series(folder: Source, entries: list[Source]) -> bool:
     return is_dicom(entries[len(entries) // 2])
 
 
-def _is_related(folder: Source, home: Home) -> bool:
+def _is_related(folder: Source, home: SpeakerFolder) -> bool:
     """A simulated speaker's other folders hold its true geometry, not recordings."""
     return _is_media_folder(folder) if home.simulated else folder.name not in _UNRELATED

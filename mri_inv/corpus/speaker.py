@@ -11,8 +11,8 @@ from mri_inv.core.errors import InputError, SettingsError
 from mri_inv.core.per_kind import Kind
 from mri_inv.core.recording import Recording, Source, Speaker
 from mri_inv.corpus.kind import FILES
-from mri_inv.corpus.pairing import Candidate, find_candidates, is_too_deep, kinds_of, pair
-from mri_inv.corpus.search import Home, find_homes
+from mri_inv.corpus.pairing import FoundSpeaker, find_candidates, is_too_deep, kinds_of, pair
+from mri_inv.corpus.search import SpeakerFolder, find_homes
 from mri_inv.corpus.sources import fold, parent, stem
 from mri_inv.corpus.unread import passed_over
 
@@ -64,16 +64,16 @@ def open_speaker(
     )
 
 
-def _candidates(homes: list[Home]) -> list[Candidate]:
+def _candidates(homes: list[SpeakerFolder]) -> list[FoundSpeaker]:
     return [candidate for home in homes for candidate in find_candidates(home)]
 
 
-def _names(candidates: list[Candidate]) -> list[str]:
+def _names(candidates: list[FoundSpeaker]) -> list[str]:
     names = {fold(each.name): each.name for each in reversed(candidates) if kinds_of(each)}
     return [names[key] for key in sorted(names)]
 
 
-def _choose(corpus: Path, name: str, kind: Kind | None) -> tuple[Candidate, Kind]:
+def _choose(corpus: Path, name: str, kind: Kind | None) -> tuple[FoundSpeaker, Kind]:
     homes = find_homes(corpus)
     everyone = _candidates(homes)
     named = [each for each in everyone if fold(each.name) == fold(name)]
@@ -100,13 +100,13 @@ def _choose(corpus: Path, name: str, kind: Kind | None) -> tuple[Candidate, Kind
     return first, kind
 
 
-def _other_names(candidate: Candidate) -> set[str]:
+def _other_names(candidate: FoundSpeaker) -> set[str]:
     """A speaker also answers to its corpus's name, and to those of its folders."""
     folders = {parent(each).name for group in candidate.groups for each in group.files}
     return set(map(fold, {candidate.layout.name, candidate.home.folder.name, *folders}))
 
 
-def _advice(name: str, names: list[str], homes: list[Home]) -> str:
+def _advice(name: str, names: list[str], homes: list[SpeakerFolder]) -> str:
     """Who was found, and what was passed over in the folder of that name, or else anywhere."""
     own = [home.folder for home in homes if fold(home.folder.name) == fold(name)]
     searched = [home for home in homes if any(_lies_in(home.folder, folder) for folder in own)]

@@ -25,7 +25,7 @@ _ARCH_MM = 33.0  # the usual radius of the tongue's surface
 
 
 @dataclass(frozen=True)
-class Tract:
+class TractGrid:
     """How to measure one speaker's crop. Points are x, y in the crop's pixels."""
 
     air: np.ndarray
@@ -62,7 +62,7 @@ class Tract:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Tract":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "TractGrid":
         radius, pixel_mm = arrays["sizes"].tolist()
         air, tissue, zone, lines = (arrays[name] for name in ("air", "tissue", "zone", "lines"))
         return cls(air, tissue, zone, lines, radius, pixel_mm or None)
@@ -90,7 +90,7 @@ class TractScores:
 
 def place_tract(
     frames: np.ndarray, pixel_mm: float | None, overrides: Mapping[str, np.ndarray] | None = None
-) -> Tract | None:
+) -> TractGrid | None:
     """Find the airway in `(T, h, w)` training frames; None, with a note, if they show none.
 
     `overrides`, from `read_regions`, replace the lines of the regions that they name.
@@ -122,7 +122,7 @@ def place_tract(
             lines[:] = np.nan
     regions |= {name: parallels(line, radius) for name, line in overrides.items()}
     lines = np.array([regions[name] for name in REGIONS])
-    return Tract(air, level, _zone(lines, radius, shape), lines, radius, pixel_mm)
+    return TractGrid(air, level, _zone(lines, radius, shape), lines, radius, pixel_mm)
 
 
 def _zone(lines: np.ndarray, radius: float, shape: tuple[int, ...]) -> np.ndarray:
@@ -135,7 +135,7 @@ def _zone(lines: np.ndarray, radius: float, shape: tuple[int, ...]) -> np.ndarra
     return cv2.distanceTransform(1 - zone, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) <= 0.2 * radius
 
 
-def traces(tract: Tract, frames: np.ndarray) -> np.ndarray:
+def traces(tract: TractGrid, frames: np.ndarray) -> np.ndarray:
     """`(T, 5)` widths of the airway at `REGIONS` in `(T, h, w)` frames, in `tract.unit`.
 
     A width is the least length of air along any of the region's lines. Pixels count by their
@@ -156,7 +156,7 @@ def traces(tract: Tract, frames: np.ndarray) -> np.ndarray:
     return widths
 
 
-def score_tract(trials: Sequence[Trial], tract: Tract, target: Target) -> TractScores:
+def score_tract(trials: Sequence[Trial], tract: TractGrid, target: Target) -> TractScores:
     """Compare contours and traces over the unmasked frames of `trials`."""
     predicted = [each.predicted.reshape(-1, *target.shape) for each in trials]
     actual = [each.actual.reshape(-1, *target.shape) for each in trials]

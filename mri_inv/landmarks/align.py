@@ -16,10 +16,10 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Problem
 from mri_inv.core.target import Crop
 from mri_inv.landmarks.file import CSV_SUFFIXES, marks_of, note_other_content, read_points
-from mri_inv.landmarks.head import LANDMARKS, Head, contrast, rough_points
+from mri_inv.landmarks.head import LANDMARKS, MeanHead, contrast, rough_points
 from mri_inv.landmarks.table import read_csv
 
-__all__ = ["Alignment", "Head", "Placement", "align_heads", "warp"]
+__all__ = ["Alignment", "MeanHead", "Placement", "align_heads", "warp"]
 
 _NEAR_BLACK = 0.1
 """A head with less than this share of the speaker's usual contrast is not registered."""
@@ -50,7 +50,7 @@ class Placement:
 class Alignment:
     """A placement for each recording that could be aligned, and a problem for each other one."""
 
-    reference: Head
+    reference: MeanHead
     placements: dict[str, Placement]
     problems: tuple[Problem, ...]
     targets: np.ndarray
@@ -62,11 +62,11 @@ class Alignment:
 
 
 def align_heads(
-    heads: Sequence[Head],
+    heads: Sequence[MeanHead],
     file: Path,
     *,
     automatic: bool = True,
-    register: Callable[[Sequence[Head]], tuple[Head, dict[str, np.ndarray]]] | None = None,
+    register: Callable[[Sequence[MeanHead]], tuple[MeanHead, dict[str, np.ndarray]]] | None = None,
 ) -> Alignment:
     """Align `heads` to the first usable one.
 
@@ -96,7 +96,7 @@ def align_heads(
     return place_heads(heads, marks, marked[0], {marked[0].name: np.eye(3)}, automatic=False)
 
 
-def register_heads(heads: Sequence[Head]) -> tuple[Head, dict[str, np.ndarray]]:
+def register_heads(heads: Sequence[MeanHead]) -> tuple[MeanHead, dict[str, np.ndarray]]:
     """The reference, and the map to it from each head that registers well."""
     from mri_inv.landmarks.register import register
 
@@ -113,13 +113,13 @@ def register_heads(heads: Sequence[Head]) -> tuple[Head, dict[str, np.ndarray]]:
 
 
 def place_heads(
-    heads: Sequence[Head],
+    heads: Sequence[MeanHead],
     marks: Mapping[str, np.ndarray],
-    reference: Head,
+    reference: MeanHead,
     motions: Mapping[str, np.ndarray],
     *,
     automatic: bool = True,
-    match: Callable[[Head, Head, np.ndarray], float] | None = None,
+    match: Callable[[MeanHead, MeanHead, np.ndarray], float] | None = None,
 ) -> Alignment:
     """Fit each head's `marks`, NaN where unmarked, with `motions` proposing the missing points.
 
@@ -182,7 +182,7 @@ def warp(frames: np.ndarray, matrix: np.ndarray, crop: Crop | None = None) -> np
     return warped
 
 
-def _visible(heads: Sequence[Head]) -> list[Head]:
+def _visible(heads: Sequence[MeanHead]) -> list[MeanHead]:
     contrasts = [contrast(head) for head in heads]
     least = _NEAR_BLACK * np.median(contrasts)
     return [head for head, each in zip(heads, contrasts, strict=True) if each > least]
@@ -202,10 +202,10 @@ def _reference_points(
 
 
 def _doubt(
-    head: Head,
-    reference: Head,
+    head: MeanHead,
+    reference: MeanHead,
     placement: Placement,
-    match: Callable[[Head, Head, np.ndarray], float],
+    match: Callable[[MeanHead, MeanHead, np.ndarray], float],
 ) -> str | None:
     """What is wrong with a person's marks. Proposals have passed registration's own test."""
     if placement.placed_by == "proposal" or head is reference:
@@ -221,7 +221,7 @@ def _doubt(
 
 
 def _fit(
-    head: Head, points: np.ndarray, target: np.ndarray, marked: np.ndarray
+    head: MeanHead, points: np.ndarray, target: np.ndarray, marked: np.ndarray
 ) -> Placement | None:
     from skimage.transform import EuclideanTransform
 

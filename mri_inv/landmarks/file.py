@@ -18,7 +18,7 @@ from mri_inv.core.data_folder import data_folder
 from mri_inv.core.errors import InputError, RunError
 from mri_inv.core.files import write_text
 from mri_inv.core.progress import log
-from mri_inv.landmarks.head import LANDMARKS, Head, Landmark
+from mri_inv.landmarks.head import LANDMARKS, Landmark, MeanHead
 
 VERSION = 1
 CSV_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -73,13 +73,13 @@ def default_path(speaker_name: str) -> Path:
     return data_folder() / "landmarks" / f"{quote(speaker_name.casefold(), safe='')}.json"
 
 
-def read_points(file: Path, heads: Sequence[Head]) -> dict[str, Points]:
+def read_points(file: Path, heads: Sequence[MeanHead]) -> dict[str, Points]:
     """The saved points of each head, by name. A file that does not exist holds none."""
     entries = _load(file).recordings
     return {head.name: _points_of(head, entries) for head in heads}
 
 
-def note_other_content(file: Path, heads: Sequence[Head]) -> None:
+def note_other_content(file: Path, heads: Sequence[MeanHead]) -> None:
     """Tell the user of marks that bear a head's name, but were made on other pictures."""
     marked = [each for each in _load(file).recordings if only_marks(each.points)]
     names, digests = {entry.name for entry in marked}, {entry.digest for entry in marked}
@@ -105,7 +105,7 @@ def marks_of(points: Points) -> np.ndarray:
 
 
 def save_points(
-    file: Path, heads: Sequence[Head], changes: Mapping[str, Mapping[Landmark, Point | None]]
+    file: Path, heads: Sequence[MeanHead], changes: Mapping[str, Mapping[Landmark, Point | None]]
 ) -> None:
     """Merge changes, by recording name, into the file as it is now. None removes a point.
 
@@ -115,7 +115,7 @@ def save_points(
         _store(saved, heads, changes)
 
 
-def save_edits(file: Path, heads: Sequence[Head], edits: Sequence[Edit]) -> list[Outcome]:
+def save_edits(file: Path, heads: Sequence[MeanHead], edits: Sequence[Edit]) -> list[Outcome]:
     """Save each edit, in order, unless it would replace a mark that its maker has not seen."""
     digests = {head.name: head.digest for head in heads}
     outcomes: list[Outcome] = []
@@ -157,7 +157,7 @@ def _editing(file: Path) -> Iterator[_File]:
 
 
 def _store(
-    saved: _File, heads: Sequence[Head], changes: Mapping[str, Mapping[Landmark, Point | None]]
+    saved: _File, heads: Sequence[MeanHead], changes: Mapping[str, Mapping[Landmark, Point | None]]
 ) -> None:
     entries = {(entry.name, entry.digest): entry for entry in saved.recordings}
     for head in (head for head in heads if head.name in changes):
@@ -179,7 +179,7 @@ def _merge(points: Points, changes: Mapping[Landmark, Point | None]) -> Points:
     return {name: point for name in LANDMARKS if (point := merged.get(name))}
 
 
-def _points_of(head: Head, entries: Sequence[_Entry]) -> Points:
+def _points_of(head: MeanHead, entries: Sequence[_Entry]) -> Points:
     """The points saved for this content: under the head's own name, else under its latest."""
     by_name = {entry.name: entry.points for entry in entries if entry.digest == head.digest}
     return by_name.get(head.name, next(reversed(by_name.values()), {}))

@@ -18,7 +18,7 @@ _FROM_NOSE_TIP = np.array([[0.27, -9.5], [0, 0], [0.11, 4], [0.72, 5.5], [1.1, 1
 
 
 @dataclass(frozen=True)
-class Head:
+class MeanHead:
     """The `(H, W)` float32 mean and standard deviation over time of one recording's frames."""
 
     name: str
@@ -41,7 +41,7 @@ def blur(image: np.ndarray, sigma: float) -> np.ndarray:
     return cv2.GaussianBlur(image.astype(np.float32), (0, 0), sigma)
 
 
-def clear_of_strips(head: Head) -> np.ndarray:
+def clear_of_strips(head: MeanHead) -> np.ndarray:
     """An `(H, W)` mask without the rows and columns that are bright, or flicker, from end to end.
 
     Anatomy does neither, so those are artefacts.
@@ -55,13 +55,13 @@ def clear_of_strips(head: Head) -> np.ndarray:
     return np.outer(rows, columns)
 
 
-def contrast(head: Head) -> float:
+def contrast(head: MeanHead) -> float:
     """The spread of grey levels over large shapes; 0 where noise outweighs them."""
     spread = float(blur(head.image, 2 * head.scale).std())
     return spread if spread > np.median(head.deviation) / 2 and np.ptp(head.image) > 0 else 0.0
 
 
-def rough_points(head: Head) -> np.ndarray:
+def rough_points(head: MeanHead) -> np.ndarray:
     """A first guess: a typical head, stretched from the nose tip to where movement ends."""
     (height, width), clear = head.image.shape, clear_of_strips(head)
     upper = blur(head.image * clear, 0.7 * head.scale)[: height * 2 // 5]

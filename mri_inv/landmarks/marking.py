@@ -10,9 +10,9 @@ import numpy as np
 
 from mri_inv.landmarks.align import Alignment, Placement, place_heads, register_heads
 from mri_inv.landmarks.file import Point, Points, marks_of, read_points, save_points
-from mri_inv.landmarks.head import LANDMARKS, Head
+from mri_inv.landmarks.head import LANDMARKS, MeanHead
 from mri_inv.landmarks.register import agreement
-from mri_inv.landmarks.table import Table, read_csv, write_csv
+from mri_inv.landmarks.table import MarkTable, read_csv, write_csv
 
 _DECIMALS = 4
 
@@ -21,7 +21,7 @@ _DECIMALS = 4
 class Marking:
     """Registers once, and reads the marks afresh each time, since another tool may add some."""
 
-    heads: Sequence[Head]
+    heads: Sequence[MeanHead]
     file: Path
     _matches: dict[str, tuple[np.ndarray, float]] = field(default_factory=dict)
 
@@ -40,7 +40,7 @@ class Marking:
         }
         save_points(self.file, self.heads, proposals)
 
-    def read_table(self, csv: Path) -> Table:
+    def read_table(self, csv: Path) -> MarkTable:
         """The marks in a table, which may have been exported under its own marks or the file's."""
         return read_csv(
             csv, self.heads, lambda marks: [self._place(marks).points, self.fit()[0].points]
@@ -73,19 +73,19 @@ class Marking:
         }
 
     @cached_property
-    def _registration(self) -> tuple[Head, dict[str, np.ndarray]]:
+    def _registration(self) -> tuple[MeanHead, dict[str, np.ndarray]]:
         return register_heads(self.heads)
 
     def _place(self, marks: Mapping[str, np.ndarray]) -> Alignment:
         return place_heads(self.heads, marks, *self._registration, match=self._match)
 
-    def _match(self, head: Head, reference: Head, matrix: np.ndarray) -> float:
+    def _match(self, head: MeanHead, reference: MeanHead, matrix: np.ndarray) -> float:
         if head.name not in self._matches or not np.allclose(self._matches[head.name][0], matrix):
             self._matches[head.name] = matrix, agreement(head, reference, matrix)
         return self._matches[head.name][1]
 
     def _describe_fit(
-        self, head: Head, reference: Head, placement: Placement | None
+        self, head: MeanHead, reference: MeanHead, placement: Placement | None
     ) -> dict[str, Any] | None:
         if placement is None:
             return None

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy import ndimage, optimize, special
 
-from mri_inv.landmarks.head import Head, blur, clear_of_strips
+from mri_inv.landmarks.head import MeanHead, blur, clear_of_strips
 
 Texture = tuple[np.ndarray, np.ndarray]
 
@@ -19,7 +19,7 @@ _NECK = 0.2
 _TINY = 1e-12
 
 
-def register(head: Head, reference: Head) -> np.ndarray | None:
+def register(head: MeanHead, reference: MeanHead) -> np.ndarray | None:
     """The `(3, 3)` rigid map from the pixels of `head` to those of `reference`.
 
     None if the frames differ in size, the search does not converge, or the images do not agree.
@@ -60,7 +60,7 @@ def register(head: Head, reference: Head) -> np.ndarray | None:
     return matrix if fit.success and agrees else None
 
 
-def agreement(head: Head, reference: Head, matrix: np.ndarray) -> float:
+def agreement(head: MeanHead, reference: MeanHead, matrix: np.ndarray) -> float:
     """The correlation of the still parts of two heads once `matrix` has aligned them."""
     return _correlation(_texture(head), _texture(reference), matrix)
 
@@ -73,7 +73,7 @@ def _correlation(moving: Texture, fixed: Texture, matrix: np.ndarray) -> float:
     return float(np.sum(weight * found * expected) / (norm + _TINY))
 
 
-def _rigid(motion: np.ndarray, head: Head) -> np.ndarray:
+def _rigid(motion: np.ndarray, head: MeanHead) -> np.ndarray:
     """The matrix of a shift in x and y, and a turn in degrees about the middle of the frame."""
     matrix = cv2.getRotationMatrix2D(head.centre.tolist(), motion[2], 1)
     matrix[:, 2] += motion[:2]
@@ -86,7 +86,7 @@ def _coarse_shift(moving: np.ndarray, fixed: np.ndarray, scale: float) -> np.nda
     return np.array(cv2.minMaxLoc(scores)[3], float) - reach
 
 
-def _texture(head: Head) -> Texture:
+def _texture(head: MeanHead) -> Texture:
     """The head's edges, freed of grey scale and coil shading, and each pixel's weight up to 1.
 
     Shading is fixed to the scanner, so it would hold the fit back where the head has moved.

@@ -15,7 +15,7 @@ from mri_inv.core.progress import log
 from mri_inv.corpus.sources import fold
 from mri_inv.corpus.tables import Row, read_table, write_table
 from mri_inv.landmarks.file import FARTHEST, PLACERS, Point, Points, marks_of, only_marks
-from mri_inv.landmarks.head import LANDMARKS, Head, Landmark
+from mri_inv.landmarks.head import LANDMARKS, Landmark, MeanHead
 
 Word = TypeVar("Word", bound=str)
 
@@ -34,7 +34,7 @@ _ROUNDING = 0.0501
 
 
 @dataclass(frozen=True)
-class Table:
+class MarkTable:
     """A person's marks in a table, for each recording that has a row with a point."""
 
     marks: dict[str, Points]
@@ -43,11 +43,11 @@ class Table:
     strangers: list[str]
     """The recordings that it names, and the speaker lacks."""
 
-    def report(self, csv: Path, heads: Sequence[Head]) -> None:
+    def report(self, csv: Path, heads: Sequence[MeanHead]) -> None:
         """Tell the user what it held."""
         (log.warning if self.strangers else log.info)("%s: %s", csv, self.summary(heads))
 
-    def summary(self, heads: Sequence[Head]) -> str:
+    def summary(self, heads: Sequence[MeanHead]) -> str:
         count = sum(map(len, self.marks.values()))
         note = f"{count} marks, from rows for {len(self.marks)} of {len(heads)} recordings"
         if self.edited:
@@ -58,8 +58,8 @@ class Table:
 
 
 def read_csv(
-    csv: Path, heads: Sequence[Head], propose: Callable[[Arrays], Sequence[Arrays]]
-) -> Table:
+    csv: Path, heads: Sequence[MeanHead], propose: Callable[[Arrays], Sequence[Arrays]]
+) -> MarkTable:
     """The marks in a table. A proposal that was edited is a mark; other proposals are passed over.
 
     Where a row does not say what was proposed, `propose` is given the table's other marks, and
@@ -93,10 +93,10 @@ def read_csv(
             _require_in_frame(row, head, point)
             edited.add((head.name, landmark))
             marks[head.name][landmark] = Point(x=point.x, y=point.y)
-    return Table(marks, len(edited), sorted(strangers))
+    return MarkTable(marks, len(edited), sorted(strangers))
 
 
-def write_csv(csv: Path, heads: Sequence[Head], points: Mapping[str, Points]) -> None:
+def write_csv(csv: Path, heads: Sequence[MeanHead], points: Mapping[str, Points]) -> None:
     """Write each recording's points. A proposal is written twice, so that an edit shows."""
     rows = [
         (
@@ -110,7 +110,7 @@ def write_csv(csv: Path, heads: Sequence[Head], points: Mapping[str, Points]) ->
     write_table(csv, (*_COLUMNS, "placed_by", *_PROPOSED, "frame"), rows)
 
 
-def _rows(csv: Path, heads: Sequence[Head]) -> Iterator[tuple[Row, Head | None]]:
+def _rows(csv: Path, heads: Sequence[MeanHead]) -> Iterator[tuple[Row, MeanHead | None]]:
     """The rows that hold a point, each with the head that it names."""
     by_name = {fold(head.name): head for head in heads} | {head.name: head for head in heads}
     for row in read_table(csv, _COLUMNS):
@@ -124,7 +124,7 @@ def _rows(csv: Path, heads: Sequence[Head]) -> Iterator[tuple[Row, Head | None]]
             yield row, head
 
 
-def _point(row: Row, head: Head) -> Point:
+def _point(row: Row, head: MeanHead) -> Point:
     placed_by = _choice(row, "placed_by", PLACERS) if row.text("placed_by") else "person"
     x, y = row.number("x"), row.number("y")
     if not (abs(x) < FARTHEST and abs(y) < FARTHEST):
@@ -133,7 +133,7 @@ def _point(row: Row, head: Head) -> Point:
 
 
 def _proposed(
-    row: Row, head: Head, landmark: Landmark, exports: Callable[[], Sequence[Arrays]]
+    row: Row, head: MeanHead, landmark: Landmark, exports: Callable[[], Sequence[Arrays]]
 ) -> list[np.ndarray]:
     """Where this proposal may have lain when it was exported."""
     if np.isfinite(stated := np.array([row.number(column) for column in _PROPOSED])).all():
@@ -141,7 +141,7 @@ def _proposed(
     return [each[head.name][LANDMARKS.index(landmark)] for each in exports() if head.name in each]
 
 
-def _require_in_frame(row: Row, head: Head, point: Point) -> None:
+def _require_in_frame(row: Row, head: MeanHead, point: Point) -> None:
     if stated := re.fullmatch(r"(\d+)\s*x\s*(\d+)", fold(row.text("frame"))):
         if "x".join(stated.groups()) != _frame(head):
             raise InputError(
@@ -152,7 +152,7 @@ def _require_in_frame(row: Row, head: Head, point: Point) -> None:
         raise _outside(row, head, f"; if it is meant, put {_frame(head)} in a column named frame")
 
 
-def _outside(row: Row, head: Head, or_else: str = "") -> InputError:
+def _outside(row: Row, head: MeanHead, or_else: str = "") -> InputError:
     height, width = head.image.shape
     return InputError(
         f"{row.place}: ({row.text('x')}, {row.text('y')}) is not in the {width} x {height} "
@@ -160,7 +160,7 @@ def _outside(row: Row, head: Head, or_else: str = "") -> InputError:
     )
 
 
-def _frame(head: Head) -> str:
+def _frame(head: MeanHead) -> str:
     height, width = head.image.shape
     return f"{width}x{height}"
 

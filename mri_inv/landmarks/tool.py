@@ -18,7 +18,7 @@ from mri_inv.landmarks.file import (
     save_edits,
     save_points,
 )
-from mri_inv.landmarks.head import Head
+from mri_inv.landmarks.head import MeanHead
 from mri_inv.landmarks.marking import Marking
 from mri_inv.web.server import make_app, serve
 
@@ -27,7 +27,7 @@ _EDITS = TypeAdapter(list[Edit])
 
 def serve_tool(
     speaker_name: str,
-    heads: Sequence[Head],
+    heads: Sequence[MeanHead],
     file: Path,
     *,
     port: int = 0,
@@ -45,7 +45,7 @@ def serve_tool(
     serve(app, f"Landmarks of {speaker_name}", port=port, open_browser=open_browser)
 
 
-def import_csv(csv: Path, heads: Sequence[Head], file: Path) -> None:
+def import_csv(csv: Path, heads: Sequence[MeanHead], file: Path) -> None:
     """Add the marks in a table to the landmark `file`: all of them, or none if one is wrong."""
     before = read_points(file, heads)
     table = Marking(heads, file).read_table(csv)
@@ -60,7 +60,7 @@ def import_csv(csv: Path, heads: Sequence[Head], file: Path) -> None:
 
 
 def export_csv(
-    csv: Path, heads: Sequence[Head], file: Path, *, problems: Sequence[Problem] = ()
+    csv: Path, heads: Sequence[MeanHead], file: Path, *, problems: Sequence[Problem] = ()
 ) -> None:
     """Write a person's marks in the landmark `file`, and the proposals for the rest, as a table."""
     Marking(heads, file).write_table(csv)
@@ -68,7 +68,7 @@ def export_csv(
 
 
 def make_tool(
-    speaker_name: str, heads: Sequence[Head], file: Path, problems: Sequence[Problem] = ()
+    speaker_name: str, heads: Sequence[MeanHead], file: Path, problems: Sequence[Problem] = ()
 ) -> web.Application:
     """The page and its routes."""
     marking = Marking(heads, file)
@@ -122,13 +122,13 @@ def make_tool(
     return make_app(Path(__file__).with_name("static"), routes)
 
 
-def _left_out(heads: Sequence[Head], problems: Sequence[Problem]) -> list[str]:
+def _left_out(heads: Sequence[MeanHead], problems: Sequence[Problem]) -> list[str]:
     """One line for each: its last problem, since that is where reading it stopped."""
     shown = {head.name for head in heads}
     last = {each.recording: each for each in problems if each.outcome == "skipped"}
     return [str(problem) for name, problem in last.items() if name not in shown]
 
 
-def _name_left_out(heads: Sequence[Head], problems: Sequence[Problem]) -> None:
+def _name_left_out(heads: Sequence[MeanHead], problems: Sequence[Problem]) -> None:
     for line in _left_out(heads, problems):
         log.warning("Left out %s", line)

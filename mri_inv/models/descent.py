@@ -41,12 +41,12 @@ class Schedule:
         if not (0 <= self.momentum < 1 and 0 <= self.first_momentum < 1):
             raise SettingsError("momentum must be at least 0 and below 1")
 
-    def at(self, epoch: int) -> "Pace":
+    def at(self, epoch: int) -> "EpochRates":
         momentum = self.momentum
         if epoch < self.first_epochs:
             risen = epoch / self.first_epochs if self.ramp else 0
             momentum = self.first_momentum + risen * (self.momentum - self.first_momentum)
-        return Pace(self.rate * self.rate_scaling**epoch, momentum, self.weight_decay)
+        return EpochRates(self.rate * self.rate_scaling**epoch, momentum, self.weight_decay)
 
     def batches(self, frames: int) -> torch.Tensor:
         """Shuffled row numbers for one epoch, `(steps, batch)`. A few left over sit it out."""
@@ -56,7 +56,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Pace:
+class EpochRates:
     """A schedule's values in one epoch."""
 
     rate: float
@@ -96,7 +96,7 @@ class Parameters:
         self._product.copy_(self._velocity)
 
     def push(
-        self, index: int, left: torch.Tensor, right: torch.Tensor, scale: float, pace: Pace
+        self, index: int, left: torch.Tensor, right: torch.Tensor, scale: float, pace: EpochRates
     ) -> None:
         """Accelerate one weight matrix along `scale * left @ right`, a downhill direction."""
         velocity, product = self._velocities[index], self._products[index]
@@ -111,7 +111,7 @@ class Parameters:
         if pace.weight_decay:
             velocity.sub_(self.masters[index], alpha=pace.rate * pace.weight_decay)
 
-    def push_bias(self, index: int, rows: torch.Tensor, scale: float, pace: Pace) -> None:
+    def push_bias(self, index: int, rows: torch.Tensor, scale: float, pace: EpochRates) -> None:
         """Accelerate one bias along `scale` times the sum of `rows`."""
         self._velocities[index].mul_(pace.momentum).add_(rows.sum(0), alpha=pace.rate * scale)
 

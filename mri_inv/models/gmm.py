@@ -9,7 +9,7 @@ import torch
 from mri_inv.core.errors import SettingsError, require_positive
 from mri_inv.core.example import Example, Features, stack_features, stack_targets
 from mri_inv.models.estimator import FrameWise, Predict
-from mri_inv.models.mixture import NEGLIGIBLE, Mapping, Mixture, fit_mixture
+from mri_inv.models.mixture import NEGLIGIBLE, ConditionalMean, Mixture, fit_mixture
 from mri_inv.models.scaling import Scaling, Whitening
 from mri_inv.models.training import Job, State, select_prefix, to_state
 
@@ -98,7 +98,7 @@ class _Mapper:
         self._outputs = Whitening.from_state(state, "output_pca")
         arrays = select_prefix(state, "mixture")
         mixture = Mixture(**{name: torch.tensor(arrays[name], device=device) for name in arrays})
-        self._mapping = Mapping(mixture, len(self._inputs.axes), negligible)
+        self._mapping = ConditionalMean(mixture, len(self._inputs.axes), negligible)
 
     def map(self, x: np.ndarray) -> np.ndarray:
         whitened = torch.from_numpy(self._inputs.apply(self._scaling.apply(x)))

@@ -127,7 +127,7 @@ def fit_mixture(
     return mixture
 
 
-class Mapping:
+class ConditionalMean:
     """E[y | x] under a joint mixture over (x, y) (Wu et al. 2014, Eq. 3-5)."""
 
     def __init__(self, mixture: Mixture, inputs: int, negligible: float = NEGLIGIBLE) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 
 from mri_inv.core.errors import require_positive
-from mri_inv.models.descent import Pace, Parameters, Schedule, run_steps
+from mri_inv.models.descent import EpochRates, Parameters, Schedule, run_steps
 from mri_inv.models.training import Job, Stage
 
 _BLOCK = 2048
@@ -62,7 +62,7 @@ class Backpropagation:
         self._activations = [self.inputs] + [like.new_zeros(batch, b.shape[1]) for _, b in layers]
         self._errors = [torch.zeros_like(each) for each in self._activations[1:-1]]
 
-    def step(self, pace: Pace, loss_scale: float, output_share: float = 1.0) -> None:
+    def step(self, pace: EpochRates, loss_scale: float, output_share: float = 1.0) -> None:
         """Learn from `inputs` and `targets`, with half the summed squared error as the loss.
 
         The output layer learns at `output_share` of the rate.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 
 from mri_inv.core.errors import require_positive
-from mri_inv.models.descent import Pace, Parameters, Schedule, run_steps
+from mri_inv.models.descent import EpochRates, Parameters, Schedule, run_steps
 from mri_inv.models.training import Job, Stage
 
 _NOISE_ROWS = 1024
@@ -45,7 +45,7 @@ class Rbm(NamedTuple):
     hidden_bias: torch.Tensor
 
 
-class Contrast:
+class DivergenceStep:
     """One step of CD-1, with the positive and the negative phase in shared buffers."""
 
     def __init__(
@@ -60,7 +60,7 @@ class Contrast:
         self.data, self.fantasy = self._visible.chunk(2)
         self._data_hidden, self.chain = self._hidden.chunk(2)
 
-    def step(self, uniform: torch.Tensor, pace: Pace) -> None:
+    def step(self, uniform: torch.Tensor, pace: EpochRates) -> None:
         """Learn from the batch in `data`. `uniform` noise, which is overwritten, samples `h`."""
         weight, visible_bias, hidden_bias = self.parameters.working
         torch.addmm(hidden_bias, self.data, weight, out=self._data_hidden).sigmoid_()  # Eq. 2
@@ -100,7 +100,7 @@ def train_rbm(
             torch.full((1, hidden), schedule.initial_hidden_bias),
         )
     batch = min(schedule.batch, len(data))
-    contrast = Contrast(
+    contrast = DivergenceStep(
         Rbm(*(tensor.to(data.device) for tensor in initial)),
         batch,
         data.dtype,

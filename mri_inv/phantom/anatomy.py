@@ -13,7 +13,7 @@ from mri_inv.phantom.tract import (
     LIPS,
     PHARYNX_WALL,
     TONGUE,
-    Tract,
+    TractWalls,
     curve,
     on_jaw,
     points,
@@ -144,7 +144,7 @@ def _spine() -> list[Tissue]:
     return tissues
 
 
-def moving_tissues(tract: Tract) -> list[Tissue]:
+def moving_tissues(tract: TractWalls) -> list[Tissue]:
     """Everything that speech moves, to be painted over the still head."""
     return [
         *_tongue_and_neck(tract),
@@ -154,14 +154,14 @@ def moving_tissues(tract: Tract) -> list[Tissue]:
     ]
 
 
-def _chin_to_neck(tract: Tract) -> np.ndarray:
+def _chin_to_neck(tract: TractWalls) -> np.ndarray:
     """The skin from under the chin down the front of the neck."""
     rest = points("20.5,42.6 25.5,43.4 31,44.4 35.4,46.8 38,51.5 40.2,58 43,66 46.5,76")
     skin = on_jaw(rest, tract.jaw, np.array([1, 0.9, 0.7, 0.45, 0.15, 0, 0, 0]))
     return curve(skin + (tract.inner[:, -1:] - (43 + 54j)) * [0, 0.1, 0.3, 0.6, 0.8, 0.4, 0, 0], 24)
 
 
-def _tongue_and_neck(tract: Tract) -> list[Tissue]:
+def _tongue_and_neck(tract: TractWalls) -> list[Tissue]:
     tongue, larynx, skin = tract.inner[:, TONGUE], tract.inner[:, LARYNX], _chin_to_neck(tract)
     tip, root = tongue[:, :1], tongue[:, -1:]
     frenulum, tubercle, chin = np.hsplit(on_jaw(points("23.4,33.6 24,38 21,39"), tract.jaw), 3)
@@ -184,7 +184,7 @@ def _tongue_and_neck(tract: Tract) -> list[Tissue]:
     ]
 
 
-def _larynx(tract: Tract) -> list[Tissue]:
+def _larynx(tract: TractWalls) -> list[Tissue]:
     front, back = tract.inner[:, LARYNX], tract.outer[:, LARYNX]
     epiglottis = np.hstack([front[:, :1] - 0.5 - 1j, front[:, :3], front[:, 2::-1] - 0.9])
     cricoid = _join(back[:, 1:], back[:, -1:] + 1.8 + 2j, points("48.4,59 48.4,47"))
@@ -196,7 +196,7 @@ def _larynx(tract: Tract) -> list[Tissue]:
     ]
 
 
-def _jaw_and_lips(tract: Tract) -> list[Tissue]:
+def _jaw_and_lips(tract: TractWalls) -> list[Tissue]:
     def jaw(pairs: str) -> np.ndarray:
         return on_jaw(points(pairs), tract.jaw)
 

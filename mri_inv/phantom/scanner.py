@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mri_inv.phantom.anatomy import Tissue, moving_tissues, still_tissues
-from mri_inv.phantom.tract import Tract
+from mri_inv.phantom.tract import TractWalls
 
 FPS = Fraction(1159, 50)
 SIZE = 68
@@ -40,7 +40,7 @@ def random_pose(rng: np.random.Generator) -> Pose:
     return Pose(_USUAL_SHIFT + shift, rng.triangular(-2, 0, 2))
 
 
-def scan(tract: Tract, pose: Pose, rng: np.random.Generator) -> np.ndarray:
+def scan(tract: TractWalls, pose: Pose, rng: np.random.Generator) -> np.ndarray:
     """`(T, 68, 68)` uint8 frames from `2T + 1` shapes, at the frames' edges and centres."""
     instants = _paint(tract, pose)
     # A frame gathers its data over time, so fast movement smears.
@@ -53,7 +53,7 @@ def scan(tract: Tract, pose: Pose, rng: np.random.Generator) -> np.ndarray:
     return np.rint(magnitude.clip(0, 255)).astype(np.uint8)
 
 
-def _paint(tract: Tract, pose: Pose) -> np.ndarray:
+def _paint(tract: TractWalls, pose: Pose) -> np.ndarray:
     """Paint each shape on a fine canvas, and bring it to the scanner's resolution."""
     still = np.zeros((SIZE * _ZOOM, SIZE * _ZOOM), np.uint8)
     for brightness, polygon in _polygons(still_tissues(), pose):

@@ -17,7 +17,7 @@ from mri_inv.core.progress import track
 from mri_inv.core.recording import Movie, Sound
 from mri_inv.corpus.protection import SIMULATION, protecting
 from mri_inv.phantom.babble import Segment, sentence_text
-from mri_inv.phantom.take import SENTENCES_PER_FILE, SimulatedTake, Truth, simulate_take
+from mri_inv.phantom.take import SENTENCES_PER_FILE, SimulatedTake, TrueGeometry, simulate_take
 
 _SENSORS = ("UL", "LL", "JAW", "TT", "TB", "TD")
 _NOTICE = """\
@@ -91,7 +91,7 @@ def _write_mat(path: Path, take: SimulatedTake) -> None:
     write_mview(path, signals)
 
 
-def _write_truth(path: Path, truth: Truth) -> None:
+def _write_truth(path: Path, truth: TrueGeometry) -> None:
     """Half precision holds the walls to a sixtieth of a pixel."""
     with atomic_write(path) as partial, partial.open("wb") as file:
         np.savez(

@@ -13,7 +13,14 @@ from mri_inv.phantom.babble import Segment, babble
 from mri_inv.phantom.gestures import RATE, articulate
 from mri_inv.phantom.phones import PHONES
 from mri_inv.phantom.scanner import FPS, Pose, random_pose, scan, to_xy
-from mri_inv.phantom.tract import CONSTRICTIONS, PIXEL_MM, Tract, coils, constrictions, shape_tract
+from mri_inv.phantom.tract import (
+    CONSTRICTIONS,
+    PIXEL_MM,
+    TractWalls,
+    coils,
+    constrictions,
+    shape_tract,
+)
 from mri_inv.phantom.tube import area_function
 from mri_inv.phantom.voice import SAMPLE_RATE, room_noise, scanner_noise, speak
 
@@ -26,7 +33,7 @@ _EMA_NOISE_MM = 0.1
 
 
 @dataclass(frozen=True)
-class Truth:
+class TrueGeometry:
     """The geometry at the centre of each frame."""
 
     times: np.ndarray
@@ -50,7 +57,7 @@ class SimulatedTake:
     segments: tuple[Segment, ...]
     pose: Pose
     landmarks: dict[str, tuple[float, float]]
-    truth: Truth
+    truth: TrueGeometry
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -94,7 +101,7 @@ def simulate_take(
     )
 
 
-def _tracks(tract: Tract, seconds: float, rng: np.random.Generator) -> Tracks:
+def _tracks(tract: TractWalls, seconds: float, rng: np.random.Generator) -> Tracks:
     times = sample_times(seconds_to_frames(seconds, _EMA_RATE), _EMA_RATE)
     positions = to_xy(PIXEL_MM * (_EMA_ORIGIN - coils(tract.at(RATE * times))))
     positions += rng.normal(0, _EMA_NOISE_MM, positions.shape)
@@ -104,7 +111,7 @@ def _tracks(tract: Tract, seconds: float, rng: np.random.Generator) -> Tracks:
     )
 
 
-def _truth(tract: Tract, times: np.ndarray, pose: Pose) -> Truth:
+def _truth(tract: TractWalls, times: np.ndarray, pose: Pose) -> TrueGeometry:
     shapes = tract.at(RATE * times)
     inner, outer = to_xy(pose.place(np.array([shapes.inner, shapes.outer]))).astype(np.float32)
-    return Truth(times, constrictions(shapes).astype(np.float32), inner, outer)
+    return TrueGeometry(times, constrictions(shapes).astype(np.float32), inner, outer)

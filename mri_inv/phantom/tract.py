@@ -57,7 +57,7 @@ class Posture:
 
 
 @dataclass(frozen=True)
-class Tract:
+class TractWalls:
     """`(T, N)` points: the lower and front wall, the upper and back wall, and the velum."""
 
     inner: np.ndarray
@@ -66,14 +66,14 @@ class Tract:
     jaw: np.ndarray
     """`(T,)`, as in `Posture`."""
 
-    def at(self, rows: np.ndarray) -> "Tract":
+    def at(self, rows: np.ndarray) -> "TractWalls":
         """The shapes at fractional row numbers."""
         below = np.minimum(rows.astype(int), len(self.jaw) - 2)
 
         def blend(track: np.ndarray) -> np.ndarray:
             return track[below] + ((track[below + 1] - track[below]).T * (rows - below)).T
 
-        return Tract(blend(self.inner), blend(self.outer), blend(self.velum), blend(self.jaw))
+        return TractWalls(blend(self.inner), blend(self.outer), blend(self.velum), blend(self.jaw))
 
     @property
     def port(self) -> np.ndarray:
@@ -134,7 +134,7 @@ def on_jaw(
     return rest - 1j * angle * share * (rest - _CONDYLE)
 
 
-def shape_tract(posture: Posture) -> Tract:
+def shape_tract(posture: Posture) -> TractWalls:
     """The walls of the airway in each posture. They may touch, but never cross."""
     jaw = posture.jaw.clip(0)
     lower_lip, upper_lip = _lips(posture, jaw)
@@ -146,7 +146,7 @@ def shape_tract(posture: Posture) -> Tract:
     gum = _UPPER_GUM + (0.5 - 0.25j) * hollow
     lowered = posture.velum[:, None]
     raised, dropped = np.hstack([_UNDER_VELUM, _OVER_VELUM])
-    return Tract(
+    return TractWalls(
         inner=np.hstack([lower_lip, floor, tongue, front]),
         outer=np.hstack([upper_lip, gum, roof, back]),
         velum=raised + lowered * (dropped - raised),
@@ -154,7 +154,7 @@ def shape_tract(posture: Posture) -> Tract:
     )
 
 
-def constrictions(tract: Tract) -> np.ndarray:
+def constrictions(tract: TractWalls) -> np.ndarray:
     """`(T, 5)` narrowest widths of the airway in mm, in the order of `CONSTRICTIONS`."""
     starts, steps = tract.outer[:, None, :-1], np.diff(tract.outer)[:, None]
     offsets = tract.inner[:, :, None] - starts
@@ -163,7 +163,7 @@ def constrictions(tract: Tract) -> np.ndarray:
     return PIXEL_MM * np.column_stack([*oral, tract.port])
 
 
-def coils(tract: Tract) -> np.ndarray:
+def coils(tract: TractWalls) -> np.ndarray:
     """`(T, 6)` flesh points: upper lip, lower lip, lower incisor, and three on the tongue."""
     upper_lip, lower_lip = tract.outer[:, :1] - 0.3 - 0.5j, tract.inner[:, :1] - 0.3 + 0.5j
     incisor = on_jaw(LOWER_INCISOR - 0.4 + 2j, tract.jaw)

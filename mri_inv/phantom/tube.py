@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mri_inv.phantom.tract import LARYNX, LIPS, PIXEL_MM, TEETH, TONGUE, Posture, Tract
+from mri_inv.phantom.tract import LARYNX, LIPS, PIXEL_MM, TEETH, TONGUE, Posture, TractWalls
 
 SECTIONS = 24
 _SOUND_SPEED = 35_000
@@ -33,7 +33,7 @@ class Tube(NamedTuple):
     port: np.ndarray
 
 
-def area_function(tract: Tract, posture: Posture) -> Tube:
+def area_function(tract: TractWalls, posture: Posture) -> Tube:
     """Turn midsagittal widths into areas by a power law, and cut the tube into equal sections."""
     cm = PIXEL_MM / 10
     across = tract.outer - tract.inner

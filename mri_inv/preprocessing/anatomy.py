@@ -6,7 +6,7 @@ import itertools
 import cv2
 import numpy as np
 
-from mri_inv.landmarks.head import Head, blur, clear_of_strips
+from mri_inv.landmarks.head import MeanHead, blur, clear_of_strips
 from mri_inv.preprocessing.crop import shading
 
 # A head that faces left, in cells of about 6 mm: how bright it is, and how much it moves.
@@ -88,7 +88,7 @@ def _correlations(image: np.ndarray, sketch: np.ndarray, seen: np.ndarray) -> np
 
 def _motion(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     """The deviation beyond that of still tissue, as if the coil saw all tissue equally bright."""
-    clear = clear_of_strips(Head("", "", mean, deviation))
+    clear = clear_of_strips(MeanHead("", "", mean, deviation))
     variance = np.square(deviation, dtype=float)
     floor = 2 * np.quantile(variance[mean >= np.median(mean)], 0.25)
     brightness = shading(mean, min(mean.shape) * 3 // 5 + 1)

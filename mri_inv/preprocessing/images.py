@@ -13,7 +13,7 @@ from mri_inv.core.target import Crop
 from mri_inv.corpus.movie import read_movie
 from mri_inv.landmarks.align import align_heads, register_heads, warp
 from mri_inv.landmarks.file import default_path
-from mri_inv.landmarks.head import Head
+from mri_inv.landmarks.head import MeanHead
 from mri_inv.preprocessing.brightness import match_brightness
 from mri_inv.preprocessing.cache import Arrays, Cache
 from mri_inv.preprocessing.captions import erased
@@ -34,7 +34,7 @@ _NEAR_RATE = 0.02
 class ReferenceHead:
     """What later recordings of a speaker are matched to."""
 
-    reference: Head
+    reference: MeanHead
     """The recording that defines the head's position."""
     mean: np.ndarray
     """The aligned mean head, which defines the brightness."""
@@ -127,9 +127,9 @@ def in_grey_levels(
     return [replace(s, info=replace(s.info, gain=gain)) if s.white else s for s in recordings]
 
 
-def head_of(checked: CheckedRecording) -> Head:
+def head_of(checked: CheckedRecording) -> MeanHead:
     info = checked.info
-    return Head(
+    return MeanHead(
         info.name, info.picture_digest, checked.mean * info.gain, checked.deviation * info.gain
     )
 
@@ -139,8 +139,8 @@ def aligned(
     speaker: Speaker,
     settings: DataSettings,
     cache: Cache,
-    reference: Head | None = None,
-) -> tuple[list[CheckedRecording], Head, list[Problem]]:
+    reference: MeanHead | None = None,
+) -> tuple[list[CheckedRecording], MeanHead, list[Problem]]:
     """The recordings that could be aligned, to `reference` or to the first, and that reference."""
     heads = [head_of(checked) for checked in recordings]
     if settings.align == "none":
@@ -200,7 +200,9 @@ def shifts_left(infos: Sequence[RecordingInfo], pairs: Sequence[np.ndarray]) -> 
     """How far apart the aligned heads still lie, by registering them once more."""
     if not any(info.alignment for info in infos):
         return {}
-    after = [Head(info.name, info.digest, *pair) for info, pair in zip(infos, pairs, strict=True)]
+    after = [
+        MeanHead(info.name, info.digest, *pair) for info, pair in zip(infos, pairs, strict=True)
+    ]
     reference, motions = register_heads(after)
     centre = np.append(reference.centre, 1)
     return {name: float(np.linalg.norm(each @ centre - centre)) for name, each in motions.items()}
@@ -239,7 +241,7 @@ def read_frames(recording: Recording, info: RecordingInfo) -> np.ndarray:
     return info.framing.of(erased(frames, info.captions))
 
 
-def _registered(heads: Sequence[Head], cache: Cache) -> tuple[Head, Arrays]:
+def _registered(heads: Sequence[MeanHead], cache: Cache) -> tuple[MeanHead, Arrays]:
     """`register_heads`, whose first motion is the reference's own."""
 
     def register() -> Arrays:

@@ -11,7 +11,7 @@ from mri_inv.core.recording import Problem, Recording, Speaker, Tracks
 from mri_inv.core.target import Target, TrackTarget
 from mri_inv.corpus.kind import FILES
 from mri_inv.corpus.splits import Split
-from mri_inv.landmarks.head import Head
+from mri_inv.landmarks.head import MeanHead
 from mri_inv.preprocessing import kinds
 from mri_inv.preprocessing.cache import Arrays, Cache
 from mri_inv.preprocessing.channels import dropouts, fill_gaps, track_facts, with_all_channels
@@ -70,7 +70,7 @@ class Preparation(ABC, Generic[OwnTarget]):
 
     def heads(
         self, speaker: Speaker, settings: DataSettings, cache: Cache
-    ) -> tuple[list[Head], list[Problem]]:
+    ) -> tuple[list[MeanHead], list[Problem]]:
         """The mean images that landmarks are marked on, and why any recording has none."""
         raise InputError(
             f"{speaker.name}: landmarks are marked on MRI, and this is {speaker.kind.upper()}"

@@ -29,7 +29,7 @@ class RunReference:
     infos: tuple[RecordingInfo, ...]
 
 
-class Placed(NamedTuple):
+class TimedFrames(NamedTuple):
     """A recording's repaired `(T, D)` frames, laid along its sound."""
 
     values: np.ndarray
@@ -64,14 +64,14 @@ class RepairedSpeaker:
     def noting(self, problems: Sequence[Problem]) -> "RepairedSpeaker":
         return replace(self, problems=(*self.problems, *problems))
 
-    def placed(self, checked: CheckedRecording) -> Placed:
+    def placed(self, checked: CheckedRecording) -> TimedFrames:
         """The frames that lie within the recording's sound. Where that is dead, none counts."""
         arrays, info = self.targets(checked), checked.info
         frames, times, counts = info.clock.place(arrays["times"])
         rows = slice(*np.searchsorted(times, [0, info.audio_seconds or 0]))
         frames, times = frames[rows], times[rows]
         mask = arrays["mask"][frames] & counts[rows] & is_heard(times, info.dead_sound)
-        return Placed(arrays["values"][frames], times, mask, arrays["times"][frames])
+        return TimedFrames(arrays["values"][frames], times, mask, arrays["times"][frames])
 
     def targets(self, checked: CheckedRecording) -> Arrays:
         """A recording's repaired `values`, their `times` on its own clock, and their `mask`."""

@@ -8,10 +8,10 @@ import numpy as np
 
 from mri_inv.core.clock_map import ClockMap, Jump
 from mri_inv.preprocessing.sync_guesses import first_guesses
-from mri_inv.preprocessing.sync_lags import TOLERANCE_SECONDS, VERY_CLEAR, Peak, find_lags
+from mri_inv.preprocessing.sync_lags import TOLERANCE_SECONDS, VERY_CLEAR, LagPeak, find_lags
 from mri_inv.preprocessing.sync_partners import find_partners
-from mri_inv.preprocessing.sync_paths import Path, follow
-from mri_inv.preprocessing.sync_signals import RATE, Signals, Summary, shared_signals, summarise
+from mri_inv.preprocessing.sync_paths import LagPath, follow
+from mri_inv.preprocessing.sync_signals import RATE, Summary, SyncSignals, shared_signals, summarise
 
 __all__ = ["Offset", "estimate_offsets", "summarise"]
 
@@ -63,11 +63,11 @@ def estimate_offsets(summaries: Sequence[Summary]) -> list[Offset]:
     return offsets
 
 
-def _retimed(files: Sequence[Signals], clocks: Sequence[ClockMap]) -> list[Signals]:
+def _retimed(files: Sequence[SyncSignals], clocks: Sequence[ClockMap]) -> list[SyncSignals]:
     return [file.retimed(clock) for file, clock in zip(files, clocks, strict=True)]
 
 
-def _paths(files: Sequence[Signals], peaks: Sequence[Peak]) -> list[Path]:
+def _paths(files: Sequence[SyncSignals], peaks: Sequence[LagPeak]) -> list[LagPath]:
     """The best paths that come from the clear lags, or from a guess."""
     clear = {index: ClockMap(peak.seconds) for index, peak in enumerate(peaks) if peak.clear}
     level, *others = first_guesses(files)
@@ -75,7 +75,7 @@ def _paths(files: Sequence[Signals], peaks: Sequence[Peak]) -> list[Path]:
     return max(attempts, key=lambda paths: sum(max(path.odds, 0) for path in paths))
 
 
-def _settled(files: Sequence[Signals], taught: Mapping[int, ClockMap]) -> list[Path]:
+def _settled(files: Sequence[SyncSignals], taught: Mapping[int, ClockMap]) -> list[LagPath]:
     """Learn from the clocks found so far and find them anew, unless all are constant."""
     for _ in range(_ROUNDS):
         paths = follow(files, taught)
@@ -86,8 +86,8 @@ def _settled(files: Sequence[Signals], taught: Mapping[int, ClockMap]) -> list[P
 
 
 def _confirmed(
-    files: Sequence[Signals], paths: Sequence[Path], peaks: Sequence[Peak]
-) -> tuple[list[ClockMap], list[Peak]]:
+    files: Sequence[SyncSignals], paths: Sequence[LagPath], peaks: Sequence[LagPeak]
+) -> tuple[list[ClockMap], list[LagPeak]]:
     """The stretches and jumps after which a file has one clear lag, and each file's lag then."""
     # With enough jumps, any sound can be made to fit a little everywhere.
     clocks = [
@@ -115,7 +115,7 @@ def _confirmed(
     return [clock for clock, _ in kept], [peak for _, peak in kept]
 
 
-def _natural_lead(clocks: Sequence[ClockMap], peaks: Sequence[Peak]) -> float:
+def _natural_lead(clocks: Sequence[ClockMap], peaks: Sequence[LagPeak]) -> float:
     """By how much articulation leads sound in the clean files, or else as the others start."""
     natural = [
         (clock.is_constant, peak.seconds)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mri_inv.core.clock_map import ClockMap, Jump
 from mri_inv.preprocessing.sync_lags import LAGS, agreement, block_covariances
-from mri_inv.preprocessing.sync_signals import RATE, Signals
+from mri_inv.preprocessing.sync_signals import RATE, SyncSignals
 
 OPENING_ROWS = 32 * RATE
 SLOPES = np.arange(-50, 51) * 0.002
@@ -21,7 +21,7 @@ _LEAST_GAIN = 1.2
 """How much better than a level line a freer one must agree to be worth trying."""
 
 
-def first_guesses(files: Sequence[Signals]) -> list[dict[int, ClockMap]]:
+def first_guesses(files: Sequence[SyncSignals]) -> list[dict[int, ClockMap]]:
     """Clocks by file: the best level line, then any clearly better with a slope or a jump."""
     ends = np.cumsum([min(len(file.movement), OPENING_ROWS) for file in files])
     chosen = [opening(file) for file in files[: int(np.sum(ends < _ENOUGH_ROWS)) + 1]]
@@ -39,28 +39,28 @@ def first_guesses(files: Sequence[Signals]) -> list[dict[int, ClockMap]]:
     return guesses
 
 
-def opening(file: Signals) -> Signals:
+def opening(file: SyncSignals) -> SyncSignals:
     """The start of a file, over which no slope carries the lag out of the range that is scanned."""
     return replace(file, movement=file.movement[:OPENING_ROWS])
 
 
-def length_ratio(files: Sequence[Signals]) -> float:
+def length_ratio(files: Sequence[SyncSignals]) -> float:
     """The usual one of sound to movement. The last frame's second half has no row."""
     return float(np.median([len(file.sound) / (len(file.movement) + 1) for file in files]))
 
 
-def likely_stretches(files: Sequence[Signals]) -> list[float]:
+def likely_stretches(files: Sequence[SyncSignals]) -> list[float]:
     """1, and what makes sound and movement equally long if no slope reaches that."""
     ratio = round(length_ratio(files), 2)
     far = abs(ratio - 1) > 0.8 * SLOPES[-1] and 1 / _MOST_STRETCH < ratio < _MOST_STRETCH
     return [1.0, ratio] if far else [1.0]
 
 
-def _blocks(file: Signals, stretch: float) -> np.ndarray:
+def _blocks(file: SyncSignals, stretch: float) -> np.ndarray:
     return np.array(list(block_covariances(file.retimed(ClockMap(stretch=stretch)), _BLOCK)))
 
 
-def _straight_lines(files: Sequence[Signals], base: float) -> dict[ClockMap, float]:
+def _straight_lines(files: Sequence[SyncSignals], base: float) -> dict[ClockMap, float]:
     """For each slope about `base`, the best line that all files share, and its agreement."""
     blocks = [
         ((number + 0.5) * _BLOCK, covariance, np.square(covariance).sum((1, 2)))
@@ -78,7 +78,7 @@ def _straight_lines(files: Sequence[Signals], base: float) -> dict[ClockMap, flo
     return lines
 
 
-def _broken_line(file: Signals, stretch: float) -> tuple[ClockMap, float]:
+def _broken_line(file: SyncSignals, stretch: float) -> tuple[ClockMap, float]:
     """The best line with one jump: `agreement` for every pair of lags, before it and after."""
     blocks = _blocks(file, stretch)
     sums = blocks.reshape(len(blocks), len(LAGS), -1).cumsum(0)

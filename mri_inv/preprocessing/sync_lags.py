@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from mri_inv.core.clock_map import ClockMap
 from mri_inv.core.ridge import ridge_path
-from mri_inv.preprocessing.sync_signals import RATE, Signals
+from mri_inv.preprocessing.sync_signals import RATE, SyncSignals
 
 MAX_LAG = 5 * RATE
 LAGS = np.arange(-MAX_LAG, MAX_LAG + 1) / RATE
@@ -44,7 +44,7 @@ _SIDE_LOBE_WEIGHT = 0.75
 
 
 @dataclass(frozen=True)
-class Peak:
+class LagPeak:
     seconds: float
     strength: float
     """Its height over that of chance and its rivals."""
@@ -54,10 +54,10 @@ class Peak:
         return self.strength >= CLEAR
 
 
-_NO_PEAK = Peak(np.nan, 0.0)
+_NO_PEAK = LagPeak(np.nan, 0.0)
 
 
-def find_lags(files: Sequence[Signals]) -> list[Peak]:
+def find_lags(files: Sequence[SyncSignals]) -> list[LagPeak]:
     """The best lag of each of one speaker's files, within 4 s either way."""
     own, shared = _scan(files)
     lags = {index: peak.seconds for index, peak in enumerate(own) if peak.clear}
@@ -73,12 +73,12 @@ def find_lags(files: Sequence[Signals]) -> list[Peak]:
     ]
 
 
-def own_lag(file: Signals) -> Peak:
+def own_lag(file: SyncSignals) -> LagPeak:
     """The lag that a file shows with no other to teach it."""
     return _scan([file])[1]
 
 
-def block_covariances(file: Signals, size: int = _BLOCK) -> Iterator[np.ndarray]:
+def block_covariances(file: SyncSignals, size: int = _BLOCK) -> Iterator[np.ndarray]:
     """For each block of `size` rows, the `(lags, F, K)` covariance of sound and movement."""
     sound = np.pad(
         file.sound, ((MAX_LAG, max(len(file.movement) + MAX_LAG - len(file.sound), 0)), (0, 0))
@@ -99,7 +99,7 @@ def agreement(cross: np.ndarray, energy: np.ndarray) -> np.ndarray:
     return (np.square(cross).sum((1, 2)) - energy) / (energy + 0.1 * energy.max() + 1e-12)
 
 
-def teach(teachers: Sequence[tuple[Signals, ClockMap, np.ndarray]]) -> np.ndarray:
+def teach(teachers: Sequence[tuple[SyncSignals, ClockMap, np.ndarray]]) -> np.ndarray:
     """Ridge weights from the sound around a moment to the movement, at these rows of each file."""
     stride = 1 + sum(len(rows) for *_, rows in teachers) // _TEACHING_ROWS
     inputs = [
@@ -120,14 +120,14 @@ def context(sound: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return taken.reshape(len(rows), len(_TAPS) * sound.shape[1])
 
 
-def _revised(lag: float | None, peak: Peak) -> float:
+def _revised(lag: float | None, peak: LagPeak) -> float:
     """Meet a nearby peak halfway, or two files that teach each other would swap their errors."""
     if lag is None or abs(peak.seconds - lag) > TOLERANCE_SECONDS:
         return peak.seconds
     return (peak.seconds + lag) / 2
 
 
-def _backed_by(shared: Peak, peaks: dict[int, Peak]) -> dict[int, Peak]:
+def _backed_by(shared: LagPeak, peaks: dict[int, LagPeak]) -> dict[int, LagPeak]:
     """Where most files peak at the shared lag, one that just beats chance there is clear too."""
     near = [i for i, peak in peaks.items() if abs(peak.seconds - shared.seconds) < _SAME_SECONDS]
     if not shared.clear or 2 * len(near) <= len(peaks):
@@ -137,7 +137,7 @@ def _backed_by(shared: Peak, peaks: dict[int, Peak]) -> dict[int, Peak]:
     }
 
 
-def _scan(files: Sequence[Signals]) -> tuple[list[Peak], Peak]:
+def _scan(files: Sequence[SyncSignals]) -> tuple[list[LagPeak], LagPeak]:
     """Each file's own peak, and that of all together, which shows an offset that many share."""
     own = []
     pooled_cross, pooled_energy = np.zeros(1), np.zeros(1)
@@ -152,14 +152,14 @@ def _scan(files: Sequence[Signals]) -> tuple[list[Peak], Peak]:
     return own, _agreement_peak(pooled_cross, pooled_energy, rows)
 
 
-def _agreement_peak(cross: np.ndarray, energy: np.ndarray, rows: int) -> Peak:
+def _agreement_peak(cross: np.ndarray, energy: np.ndarray, rows: int) -> LagPeak:
     return _peak(agreement(cross, energy), _CHANCE_AGREEMENT * (1 + _FLUKE_SECONDS * RATE / rows))
 
 
-def _match_held_out(files: Sequence[Signals], lags: dict[int, float]) -> dict[int, Peak]:
+def _match_held_out(files: Sequence[SyncSignals], lags: dict[int, float]) -> dict[int, LagPeak]:
     """Each file's peak against a prediction that the files in other folds have taught."""
     order = [*lags, *(index for index in range(len(files)) if index not in lags)]
-    peaks: dict[int, Peak] = {}
+    peaks: dict[int, LagPeak] = {}
     for fold in range(min(_FOLDS, len(files))):
         held_out = set(order[fold::_FOLDS])
         teachers = [
@@ -173,7 +173,7 @@ def _match_held_out(files: Sequence[Signals], lags: dict[int, float]) -> dict[in
     return peaks
 
 
-def _match_peak(files: Sequence[Signals], index: int, weight: np.ndarray) -> Peak:
+def _match_peak(files: Sequence[SyncSignals], index: int, weight: np.ndarray) -> LagPeak:
     """One file's peak, which has to beat what its neighbours' sound achieves in its place.
 
     That is far above chance where a speaker repeats a few syllables in a steady rhythm.
@@ -194,7 +194,7 @@ def _correlate(longer: np.ndarray, shorter: np.ndarray) -> np.ndarray:
     return np.sum([np.correlate(a, b) for a, b in zip(longer.T, shorter.T, strict=True)], axis=0)
 
 
-def _peak(scores: np.ndarray, chance: float, decoy: float = 0.0) -> Peak:
+def _peak(scores: np.ndarray, chance: float, decoy: float = 0.0) -> LagPeak:
     """The middle of the highest peak, and its margin over chance and its rivals."""
     inner = scores[1:-1]
     tops = 1 + np.flatnonzero((inner > scores[:-2]) & (inner >= scores[2:]) & (inner > 0))
@@ -212,4 +212,4 @@ def _peak(scores: np.ndarray, chance: float, decoy: float = 0.0) -> Peak:
     rival = (weight * scores[tops])[distance > TOLERANCE_SECONDS].max(initial=decoy)
     # A soft maximum: a peak that only just beats each of the two is a fluke.
     bar = np.linalg.norm([rival, chance], 4)
-    return Peak(float(seconds), float(height / bar))
+    return LagPeak(float(seconds), float(height / bar))

@@ -9,19 +9,19 @@ from mri_inv.core.clock_map import ClockMap
 from mri_inv.preprocessing.sync_lags import (
     ROWS_PER_EVENT,
     VERY_CLEAR,
-    Peak,
+    LagPeak,
     context,
     own_lag,
     teach,
 )
-from mri_inv.preprocessing.sync_signals import RATE, Signals
+from mri_inv.preprocessing.sync_signals import RATE, SyncSignals
 
 _NEIGHBOURS = 6
 _ALONE_SECONDS = 8
 _FITTING_ODDS = 7.0
 
 
-def find_partners(files: Sequence[Signals], peaks: Sequence[Peak]) -> dict[int, int]:
+def find_partners(files: Sequence[SyncSignals], peaks: Sequence[LagPeak]) -> dict[int, int]:
     """For files without a clear lag, another whose sound or movement fits them."""
     unclear = [index for index, peak in enumerate(peaks) if not peak.clear]
     partners = _exchanged(files, peaks, unclear) if 1 < len(unclear) < len(files) else {}
@@ -37,7 +37,7 @@ def find_partners(files: Sequence[Signals], peaks: Sequence[Peak]) -> dict[int, 
 
 
 def _exchanged(
-    files: Sequence[Signals], peaks: Sequence[Peak], unclear: Sequence[int]
+    files: Sequence[SyncSignals], peaks: Sequence[LagPeak], unclear: Sequence[int]
 ) -> dict[int, int]:
     """Pairs that fit each other at the usual lag, and not themselves. Short files show this too."""
     clear = [(file, peak.seconds) for file, peak in zip(files, peaks, strict=True) if peak.clear]
@@ -62,5 +62,5 @@ def _nearest(index: int, others: Sequence[int]) -> list[int]:
     return sorted(others, key=lambda other: abs(other - index))[1 : 1 + _NEIGHBOURS]
 
 
-def _with_sound_of(file: Signals, other: Signals) -> Signals:
+def _with_sound_of(file: SyncSignals, other: SyncSignals) -> SyncSignals:
     return replace(file, sound=other.sound)

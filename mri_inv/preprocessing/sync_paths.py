@@ -27,7 +27,7 @@ from mri_inv.preprocessing.sync_lags import (
     context,
     teach,
 )
-from mri_inv.preprocessing.sync_signals import RATE, Signals
+from mri_inv.preprocessing.sync_signals import RATE, SyncSignals
 
 _BLOCK = RATE // 5
 _FOLDS = 4
@@ -48,14 +48,14 @@ _LEAST_CHANGE_SECONDS = 0.06
 
 
 @dataclass(frozen=True)
-class Path:
+class LagPath:
     clock: ClockMap
     """Its `shift` is the lag at the start, with the natural lead in it."""
     odds: float
     """The log odds that sound and movement belong together on it, less its costs."""
 
 
-def follow(files: Sequence[Signals], taught: Mapping[int, ClockMap]) -> list[Path]:
+def follow(files: Sequence[SyncSignals], taught: Mapping[int, ClockMap]) -> list[LagPath]:
     """Each file's best path, by predictions that the files in `taught` give on those clocks."""
     weights = [
         teach([(files[i], taught[i], np.flatnonzero(_folds(files[i]) != fold)) for i in taught])
@@ -73,13 +73,13 @@ def follow(files: Sequence[Signals], taught: Mapping[int, ClockMap]) -> list[Pat
     ]
 
 
-def _folds(file: Signals) -> np.ndarray:
+def _folds(file: SyncSignals) -> np.ndarray:
     """Each row's fold. They take turns every two seconds."""
     return np.arange(len(file.movement)) // (_BLOCK * _FOLD_BLOCKS) % _FOLDS
 
 
 def _evidence(
-    file: Signals, stretch: float, weights: Sequence[np.ndarray]
+    file: SyncSignals, stretch: float, weights: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """`(blocks, lags)` evidence about the line of this stretch, and what a true lag should give.
 
@@ -100,7 +100,7 @@ def _evidence(
     return (found - _DOUBT * expected) / ROWS_PER_EVENT, expected / ROWS_PER_EVENT
 
 
-def _jump_costs(file: Signals) -> np.ndarray:
+def _jump_costs(file: SyncSignals) -> np.ndarray:
     """The cost of a jump just before each block: lower where frames were lost."""
     costs = np.full(-(-len(file.movement) // _BLOCK), _JUMP_COST, np.float32)
     blocks = np.rint(file.breaks * RATE / _BLOCK).astype(int)
@@ -138,7 +138,7 @@ def _best_lags(evidence: np.ndarray, costs: np.ndarray) -> np.ndarray:
 
 
 def _stretch_gains(
-    file: Signals, bases: Iterable[float], weights: Sequence[np.ndarray]
+    file: SyncSignals, bases: Iterable[float], weights: Sequence[np.ndarray]
 ) -> dict[float, float]:
     """For many stretches, how much more evidence there is than for none."""
     scores: dict[float, float] = {}
@@ -148,7 +148,7 @@ def _stretch_gains(
     return {stretch: score - scores[1.0] for stretch, score in scores.items()}
 
 
-def _shared_stretch(files: Sequence[Signals], gains: Sequence[Mapping[float, float]]) -> float:
+def _shared_stretch(files: Sequence[SyncSignals], gains: Sequence[Mapping[float, float]]) -> float:
     """The stretch that the files prefer to none, if together they earn its cost.
 
     That which makes most of them as long as their sound is likely, and so costs little.
@@ -167,7 +167,7 @@ def _shared_stretch(files: Sequence[Signals], gains: Sequence[Mapping[float, flo
 
 
 def _own_stretch(
-    file: Signals, gains: Mapping[float, float], usual: float, weights: Sequence[np.ndarray]
+    file: SyncSignals, gains: Mapping[float, float], usual: float, weights: Sequence[np.ndarray]
 ) -> float:
     """The opening's stretch, made exact on ever longer parts of the file."""
     best, rows = max(gains, key=gains.__getitem__), len(file.movement)
@@ -186,7 +186,7 @@ def _own_stretch(
     return usual if slight else stretch
 
 
-def _path(file: Signals, stretch: float, weights: Sequence[np.ndarray]) -> Path:
+def _path(file: SyncSignals, stretch: float, weights: Sequence[np.ndarray]) -> LagPath:
     costs = _jump_costs(file)
     found, expected = _evidence(file, stretch, weights)
     lags = _best_lags(found, costs)
@@ -202,7 +202,7 @@ def _path(file: Signals, stretch: float, weights: Sequence[np.ndarray]) -> Path:
         - (0.5 - _DOUBT) * expected[along].sum()
         - costs[1:][np.diff(lags) != 0].sum()
     )
-    return Path(ClockMap(shifts[0], stretch, jumps), float(odds))
+    return LagPath(ClockMap(shifts[0], stretch, jumps), float(odds))
 
 
 def _piece_starts(lags: np.ndarray) -> list[int]:
@@ -221,7 +221,7 @@ def _crest(scores: np.ndarray) -> float:
     return float(LAGS[top] + np.clip(beyond, -0.5, 0.5) / RATE)
 
 
-def _jump_time(file: Signals, block: int) -> float:
+def _jump_time(file: SyncSignals, block: int) -> float:
     """The block's start or, where frames were lost about then, the end of that loss."""
     seconds = block * _BLOCK / RATE
     near = file.breaks[np.abs(file.breaks - seconds) <= _BLOCK / RATE]

@@ -33,7 +33,7 @@ _SOUND_COMPONENTS = 8
 
 
 @dataclass(frozen=True)
-class Signals:
+class SyncSignals:
     """One file's whitened `(T, K)` movement and `(N, F)` sound, zero where there is none."""
 
     movement: np.ndarray
@@ -41,7 +41,7 @@ class Signals:
     breaks: np.ndarray
     """The times at which the movement resumes after frames that are not usable."""
 
-    def retimed(self, clock: ClockMap) -> "Signals":
+    def retimed(self, clock: ClockMap) -> "SyncSignals":
         """With the movement laid along the sound."""
         if clock == ClockMap():
             return self
@@ -49,7 +49,7 @@ class Signals:
         grid = sample_times(max(round(times[-1] * RATE), 0) + 1, RATE)
         columns = (self.movement[frames] * counts[:, None]).T
         movement = np.array([np.interp(grid, times, each, 0, 0) for each in columns], np.float32)
-        return Signals(movement.T.copy(), self.sound, clock.to_sound(self.breaks))
+        return SyncSignals(movement.T.copy(), self.sound, clock.to_sound(self.breaks))
 
 
 def summarise(
@@ -72,7 +72,7 @@ def summarise(
     }
 
 
-def shared_signals(summaries: Sequence[Summary]) -> list[Signals]:
+def shared_signals(summaries: Sequence[Summary]) -> list[SyncSignals]:
     """Express all of a speaker's files in the same few uncorrelated components."""
     movement = _whitener(
         (each["axes"] @ _scatter(each["movement"]) @ each["axes"].T for each in summaries),
@@ -80,7 +80,7 @@ def shared_signals(summaries: Sequence[Summary]) -> list[Signals]:
     )
     sound = _whitener((_scatter(each["sound"]) for each in summaries), _SOUND_COMPONENTS)
     return [
-        Signals(
+        SyncSignals(
             _even_out(each["movement"] @ (each["axes"].T @ movement)),
             _even_out(each["sound"] @ sound),
             each["breaks"],

@@ -10,7 +10,7 @@ from mri_inv.core.outputs import OutputFile
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Problem, Speaker
 from mri_inv.corpus.protection import protecting
-from mri_inv.landmarks.head import Head
+from mri_inv.landmarks.head import MeanHead
 from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.findings import worst_first
 from mri_inv.preprocessing.info import RecordingInfo
@@ -149,7 +149,7 @@ def page_file(speaker: Speaker, path: Path | None) -> OutputFile:
 
 def heads(
     speaker: Speaker, settings: DataSettings = DataSettings()
-) -> tuple[list[Head], list[Problem]]:
+) -> tuple[list[MeanHead], list[Problem]]:
     """The mean images that landmarks are marked on, and why any recording has none."""
     check_cache(protecting(speaker))
     return preparation_of(speaker).heads(speaker, settings, Cache())

@@ -19,7 +19,7 @@ from mri_inv.viz.export import write_csv, write_mat, write_npz
 SUFFIXES = (".mp4", ".gif", ".npz", ".csv", ".mat")
 
 
-class Recorded(NamedTuple):
+class ActualFrames(NamedTuple):
     """The `(T, D)` actual frames, whether each counts, and its time in its video or coil file."""
 
     frames: np.ndarray
@@ -39,7 +39,7 @@ class Prediction:
     """Each frame's time in the sound file that it was predicted from."""
     pieces: Callable[[], Iterator[np.ndarray]]
     """Computes the frames as flat `(T, D)` pieces, so that an hour need not fit in memory."""
-    recorded: Recorded | None = None
+    recorded: ActualFrames | None = None
     labels: tuple[Label, ...] = ()
     """On the clock of `sound`."""
     origins: Mapping[str, np.ndarray] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
 from mri_inv.preprocessing.repair import sound_of
 from mri_inv.run.held_out import repaired_as_fitted
-from mri_inv.run.prediction import Prediction, Recorded
+from mri_inv.run.prediction import ActualFrames, Prediction
 from mri_inv.run.run import Run
 
 
@@ -32,7 +32,7 @@ def predict_with_actual(
     prediction, placed = run.predict(audio), dataset.repaired.placed(dataset.repaired.with_sound[0])
     rows = np.searchsorted((placed.times[1:] + placed.times[:-1]) / 2, prediction.times)
     near = np.abs(placed.times[rows] - prediction.times) < 0.75 / float(run.target.fps)
-    recorded = Recorded(placed.values[rows], placed.mask[rows] & near, placed.own_times[rows])
+    recorded = ActualFrames(placed.values[rows], placed.mask[rows] & near, placed.own_times[rows])
     return replace(prediction, recorded=recorded, labels=dataset.labels[recording.name])
 
 
@@ -59,7 +59,7 @@ def join_trials(run: Run, dataset: Dataset, trials: Sequence[Trial]) -> Predicti
             )
             for each in trial.labels
         ]
-    recorded = Recorded(
+    recorded = ActualFrames(
         np.concatenate([trial.actual for trial in trials]),
         np.concatenate([trial.mask for trial in trials]),
         np.concatenate([trial.movement_times for trial in trials]),

@@ -28,7 +28,7 @@ from mri_inv.run.recorded import join_trials
 from mri_inv.run.run import RESULTS, Run
 from mri_inv.viz.kind import presentation_of
 from mri_inv.viz.privacy import sendable
-from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Entry, Report
+from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, ModelResult, Report
 from mri_inv.viz.tables import report_tables, results_table
 from mri_inv.viz.terminal import as_text
 
@@ -140,7 +140,7 @@ class Evaluation:
             flat = [
                 replace(t, predicted=np.broadcast_to(mean, t.actual.shape)) for t in first.trials
             ]
-            entries.insert(0, Entry(BASELINE, score(flat, repaired.target, mean), flat))
+            entries.insert(0, ModelResult(BASELINE, score(flat, repaired.target, mean), flat))
         plans = [run.manifest.plan for run in self.runs.values()]
         simulated = repaired.speaker.simulated or first.run.manifest.simulated
         names = {each.name for each in repaired.speaker.recordings}
@@ -209,11 +209,11 @@ def report_folder(path: Path, protected: Protected) -> OutputFolder:
     return folder
 
 
-def _entry(assessment: Assessment) -> Entry:
+def _entry(assessment: Assessment) -> ModelResult:
     run = assessment.run
     estimator = run.model.estimator
     figures = estimator.figures(run.state, run.target) if isinstance(estimator, Illustrated) else ()
-    return Entry(
+    return ModelResult(
         run.model.name,
         assessment.scores,
         assessment.trials,

@@ -29,7 +29,7 @@ from mri_inv.run.grid import Cell, Grid, cells_of
 from mri_inv.run.manifest import MANIFEST, read_record, write_record
 from mri_inv.run.run import load_run
 from mri_inv.run.settings import configure, describe, matching, overrule
-from mri_inv.run.sweep_results import SWEEP_FILES, Outcome, Sweep
+from mri_inv.run.sweep_results import SWEEP_FILES, CellResult, Sweep
 
 _CELLS = "cells"
 _RECORD = "sweep.json"
@@ -145,7 +145,7 @@ def _hold(
         yield folder
 
 
-def _outcomes(cells: Sequence[Cell], context: _Context, scheduler: str | None) -> list[Outcome]:
+def _outcomes(cells: Sequence[Cell], context: _Context, scheduler: str | None) -> list[CellResult]:
     """In the order of `cells`."""
     running = _on_cluster(cells, context, scheduler) if scheduler else _here(cells, context)
     outcomes = []
@@ -161,11 +161,11 @@ def _outcomes(cells: Sequence[Cell], context: _Context, scheduler: str | None) -
     return sorted(outcomes, key=lambda outcome: cells.index(outcome.cell))
 
 
-def _here(cells: Sequence[Cell], context: _Context) -> Iterator[Outcome]:
+def _here(cells: Sequence[Cell], context: _Context) -> Iterator[CellResult]:
     return (_attempt(cell, context) for cell in cells)
 
 
-def _on_cluster(cells: Sequence[Cell], context: _Context, scheduler: str) -> Iterator[Outcome]:
+def _on_cluster(cells: Sequence[Cell], context: _Context, scheduler: str) -> Iterator[CellResult]:
     try:
         import distributed
     except ImportError:
@@ -182,20 +182,20 @@ def _on_cluster(cells: Sequence[Cell], context: _Context, scheduler: str) -> Ite
             if future.status == "finished":
                 yield future.result()
             else:
-                yield Outcome(futures[future], error="its workers died or lack mri-inv")
+                yield CellResult(futures[future], error="its workers died or lack mri-inv")
 
 
-def _attempt(cell: Cell, context: _Context) -> Outcome:
+def _attempt(cell: Cell, context: _Context) -> CellResult:
     try:
         with _ONE_AT_A_TIME:
             return _fit_cell(cell, context)
     except MriInvError as error:
-        return Outcome(cell, error=str(error))
+        return CellResult(cell, error=str(error))
     except Exception as error:
-        return Outcome(cell, error=repr(error))
+        return CellResult(cell, error=repr(error))
 
 
-def _fit_cell(cell: Cell, context: _Context) -> Outcome:
+def _fit_cell(cell: Cell, context: _Context) -> CellResult:
     speaker = open_speaker(context.corpus, cell.speaker, **context.opening)
     settings = overrule(context.settings[cell.model], dict(cell.values))
     data, (model,) = choose(speaker, [cell.model], None, settings)
@@ -221,7 +221,7 @@ def _fit_cell(cell: Cell, context: _Context) -> Outcome:
     run = load_run(folder, device="cpu")
     metrics, headline = run.metrics, scoring_of(run.target).headline
     curves = [stage["valid"] for stage in run.manifest.curves.values() if "valid" in stage]
-    return Outcome(
+    return CellResult(
         cell,
         run=folder.name,
         simulated=speaker.simulated,

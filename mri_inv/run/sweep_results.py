@@ -15,7 +15,7 @@ SWEEP_FILES = ("results.csv", "results.tex", "errors.png", "errors.pdf", "curves
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CellResult:
     """One cell's headline errors, or why it failed."""
 
     cell: Cell
@@ -40,10 +40,10 @@ class Sweep:
     """Get one from `sweep`."""
 
     folder: Path
-    outcomes: Sequence[Outcome]
+    outcomes: Sequence[CellResult]
 
     @property
-    def failed(self) -> list[Outcome]:
+    def failed(self) -> list[CellResult]:
         return [outcome for outcome in self.outcomes if outcome.error]
 
     def table(self) -> str:
@@ -82,9 +82,9 @@ class Sweep:
     def _unit(self) -> str:
         return max(outcome.unit for outcome in self.outcomes)
 
-    def _rows(self) -> list[list[Outcome]]:
+    def _rows(self) -> list[list[CellResult]]:
         """The finished cells, grouped over seeds."""
-        rows: dict[str, list[Outcome]] = {}
+        rows: dict[str, list[CellResult]] = {}
         for outcome in self.outcomes:
             if not outcome.error:
                 rows.setdefault(_name(outcome.cell), []).append(outcome)
@@ -93,7 +93,7 @@ class Sweep:
     def _table(self) -> Table:
         rows = self._rows()
         keys = list({key: None for outcome in self.outcomes for key, _ in outcome.cell.values})
-        best: dict[tuple[str, str], list[Outcome]] = {}
+        best: dict[tuple[str, str], list[CellResult]] = {}
         for seeds in sorted(rows, key=_validation):
             best.setdefault((seeds[0].cell.speaker, seeds[0].cell.model), seeds)
         cells = []
@@ -133,12 +133,12 @@ def _name(cell: Cell, skip: int = 0) -> str:
     return ", ".join([f"{cell.speaker} {cell.model}", *values])
 
 
-def _verdict(seeds: Sequence[Outcome]) -> str:
+def _verdict(seeds: Sequence[CellResult]) -> str:
     known = [each.beats_mean for each in seeds if each.beats_mean is not None]
     return ("yes" if all(known) else "no") if known else ""
 
 
-def _validation(seeds: Sequence[Outcome]) -> float:
+def _validation(seeds: Sequence[CellResult]) -> float:
     return fmean(each.validation for each in seeds)
 
 

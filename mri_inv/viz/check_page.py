@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import imageio.v3 as iio
+import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -102,7 +102,7 @@ def _largest(least: float, values: Sequence[float | None]) -> float:
 
 def _thumbnail(image: np.ndarray) -> str:
     grey = np.clip(image / white_level(image) * 255, 0, 255).astype(np.uint8)
-    return data_uri(iio.imwrite("<bytes>", grey, extension=".png"), "image/png")
+    return data_uri(cv2.imencode(".png", grey)[1].tobytes(), "image/png")
 
 
 @styled

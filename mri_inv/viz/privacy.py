@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mri_inv.core.example import Trial
-from mri_inv.viz.results import Entry, Report
+from mri_inv.viz.results import ModelResult, Report
 
 _CHOICES = {"crop", "align", "sync", "brightness"}
 """The settings whose text is one of a few fixed words. Any other may name a file."""
@@ -35,7 +35,7 @@ def sendable(report: Report, facts: Mapping[str, str]) -> Report:
     )
 
 
-def _entry(entry: Entry, aliases: Mapping[str, str]) -> Entry:
+def _entry(entry: ModelResult, aliases: Mapping[str, str]) -> ModelResult:
     trials = [_trial(each, aliases[each.recording]) for each in entry.trials]
     names = {old.name: new.name for old, new in zip(entry.trials, trials, strict=True)}
     scores = entry.scores and replace(

@@ -9,10 +9,18 @@ from matplotlib.figure import Figure
 from mri_inv.viz import image_figures, line_figures
 from mri_inv.viz.figures import model_figure, save_figure
 from mri_inv.viz.page import data_uri, write_page
-from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Entry, HeadPicture, Report
+from mri_inv.viz.results import (
+    BASELINE,
+    PAGE,
+    PRIVATE,
+    PRIVATE_PAGE,
+    HeadPicture,
+    ModelResult,
+    Report,
+)
 from mri_inv.viz.tables import report_tables, save_table
 
-__all__ = ["Entry", "HeadPicture", "Report", "write_report"]
+__all__ = ["HeadPicture", "ModelResult", "Report", "write_report"]
 
 _ALIKE_IN_BOTH = {"errors", "heatmaps", "curves"}
 """The figures that neither show nor name a recording."""

@@ -35,7 +35,7 @@ _OWN_FIGURES = {"errors", "heatmaps", "frames", "trajectories", "constrictions",
 
 
 @dataclass(frozen=True)
-class Entry:
+class ModelResult:
     """One model. Without test data it has no `scores` and no `trials`."""
 
     name: str
@@ -72,7 +72,7 @@ class Report:
     speaker: str
     simulated: bool
     target: Target
-    entries: Sequence[Entry]
+    entries: Sequence[ModelResult]
     differences: Sequence[Difference] = ()
     heads: Sequence[HeadPicture] = ()
     problems: Sequence[Problem] = ()
@@ -101,7 +101,7 @@ class Report:
         return [caution(name, self.target) for name in poor]
 
     @property
-    def models(self) -> Sequence[Entry]:
+    def models(self) -> Sequence[ModelResult]:
         """The entries whose predictions are worth drawing: not the baseline, unless it is alone."""
         return [entry for entry in self.entries if entry.name != BASELINE] or self.entries
 

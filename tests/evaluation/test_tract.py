@@ -11,7 +11,7 @@ from mri_inv.core.target import Crop, ImageTarget
 from mri_inv.corpus.movie import read_movie
 from mri_inv.evaluation.contours import boundary_distance
 from mri_inv.evaluation.regions import REGIONS, read_regions
-from mri_inv.evaluation.tract import Tract, place_tract, score_tract, traces
+from mri_inv.evaluation.tract import TractGrid, place_tract, score_tract, traces
 from mri_inv.phantom.take import simulate_take
 
 CROP = Crop(11, 20, 42, 40)
@@ -95,7 +95,7 @@ def test_what_cannot_be_told_is_null(take, frames, tract):
 @pytest.mark.parametrize("pixel_mm", [2.9, None])
 def test_a_tract_survives_saving(frames, pixel_mm):
     tract = place_tract(frames, pixel_mm)
-    loaded = Tract.from_arrays(tract.to_arrays())
+    loaded = TractGrid.from_arrays(tract.to_arrays())
     assert loaded.unit == ("mm" if pixel_mm else "pixels")
     assert (traces(loaded, frames[:5]) == traces(tract, frames[:5])).all()
 

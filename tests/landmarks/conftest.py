@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage.transform import EuclideanTransform
 
-from mri_inv.landmarks.align import Head
+from mri_inv.landmarks.align import MeanHead
 from mri_inv.landmarks.file import Point, save_points
 from mri_inv.landmarks.head import LANDMARKS
 
@@ -31,7 +31,7 @@ def draw_head(name, x=0, y=0, degrees=0, *, tongue=0, anatomy=0, zoom=1):
     shading = 1.3 - pixels[:, 0] / 80
     image, deviation = tissue * shading * (120 + 25 * texture), 3 + 30 * mouth
     planes = (plane.reshape(side, side).astype(np.float32) for plane in (image, deviation))
-    return Head(name, f"digest of {name}", *planes)
+    return MeanHead(name, f"digest of {name}", *planes)
 
 
 @pytest.fixture(scope="session")

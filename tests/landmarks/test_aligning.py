@@ -9,7 +9,7 @@ from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Recording
 from mri_inv.core.target import Crop
 from mri_inv.corpus.movie import read_movie
-from mri_inv.landmarks.align import Head, align_heads, move_points, warp
+from mri_inv.landmarks.align import MeanHead, align_heads, move_points, warp
 
 
 def miss(placement, points, targets):
@@ -46,9 +46,9 @@ def test_files_that_cannot_be_aligned_are_named_and_the_others_go_on(head, heads
     first = heads[0]
     noise = np.random.default_rng(0).normal(100, 3, (68, 68)).astype(np.float32)
     unusable = [
-        Head("black", "1", 0 * first.image, 0 * first.deviation),
-        Head("dim", "2", first.image / 100, first.deviation / 100),
-        Head("noise", "3", noise, np.full_like(noise, 30)),
+        MeanHead("black", "1", 0 * first.image, 0 * first.deviation),
+        MeanHead("dim", "2", first.image / 100, first.deviation / 100),
+        MeanHead("noise", "3", noise, np.full_like(noise, 30)),
     ]
     others = [head("stranger", anatomy=5), head("large", zoom=2)]
     alignment = align_heads([*unusable, *heads, *others], file)
@@ -117,7 +117,7 @@ def test_swapped_or_heaped_marks_are_named(heads, true_points, file, mark):
 
 @pytest.mark.parametrize("automatic", [True, False])
 def test_marks_that_fit_but_match_badly_are_named(head, heads, true_points, file, mark, automatic):
-    black = Head("black", "1", 0 * heads[0].image, 0 * heads[0].deviation)
+    black = MeanHead("black", "1", 0 * heads[0].image, 0 * heads[0].deviation)
     doubtful = [heads[2], head("stranger", anatomy=5), black]
     mark(heads[0], true_points())
     mark(heads[1], true_points(2.5, -1, 3))  # half a pixel off
@@ -153,7 +153,7 @@ def test_warping_puts_a_head_on_the_reference_and_keeps_noise_sharp(heads, file)
 def test_a_motion_planted_in_a_real_clip_is_recovered(real_data, file, clip):
     frames = read_movie(Recording(clip, real_data / f"usc-timit-silent/{clip}.avi")).frames
     moved = ndimage.shift(ndimage.rotate(frames[::2] / 1, 5, (1, 2), reshape=False), (0, 2.4, -3.2))
-    pair = [Head(n, n, f.mean(0), f.std(0)) for n, f in [("a", frames[1::2]), ("b", moved)]]
+    pair = [MeanHead(n, n, f.mean(0), f.std(0)) for n, f in [("a", frames[1::2]), ("b", moved)]]
     found = align_heads(pair, file).placements["b"]
     assert miss(found, pair[1].centre[None] + [-3.2, 2.4], pair[0].centre) < 0.15
     assert found.degrees == pytest.approx(5, abs=0.3)

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from mri_inv.models.descent import Pace, Parameters
+from mri_inv.models.descent import EpochRates, Parameters
 
 DTYPES = [torch.float32, torch.bfloat16]
 STEPS = 400
@@ -42,7 +42,7 @@ def random_batches(count):
 def test_weight_decay_shrinks_the_weights_as_much_as_in_torch_sgd(dtype, momentum):
     """The decay is under a thousandth of the velocity, which bfloat16 cannot add."""
     batches, weight = random_batches(1) * STEPS, torch.randn(24, 32) / 20
-    paces = [Pace(0.01, momentum, 2e-4)], [Pace(0.01, momentum, 4e-4)]
+    paces = [EpochRates(0.01, momentum, 2e-4)], [EpochRates(0.01, momentum, 4e-4)]
     ours = torch.sub(*(descend(each, dtype, weight, batches)[0] for each in paces))
     theirs = torch.sub(*(descend_by_sgd(each, weight, batches)[0] for each in paces))
     assert (ours * theirs).sum() / theirs.square().sum() == pytest.approx(1, abs=0.01)
@@ -53,7 +53,7 @@ def test_weight_decay_shrinks_the_weights_as_much_as_in_torch_sgd(dtype, momentu
 @pytest.mark.parametrize("steady", [False, True])
 def test_momentum_carries_as_far_as_in_torch_sgd(dtype, momenta, steady):
     batches = random_batches(1) * STEPS if steady else random_batches(STEPS)
-    paces, weight = [Pace(0.01, momentum) for momentum in momenta], torch.randn(24, 32)
+    paces, weight = [EpochRates(0.01, momentum) for momentum in momenta], torch.randn(24, 32)
     moves = descend(paces, dtype, weight, batches), descend_by_sgd(paces, weight, batches)
     for ours, theirs in zip(*moves, strict=True):
         assert (ours - theirs).norm() < 0.01 * theirs.norm()

@@ -5,7 +5,7 @@ import torch
 from sklearn.mixture import GaussianMixture
 
 from mri_inv.models.gmm import GmmMapping
-from mri_inv.models.mixture import Density, Mapping, fit_mixture
+from mri_inv.models.mixture import ConditionalMean, Density, fit_mixture
 from mri_inv.models.training import Job
 
 
@@ -57,11 +57,13 @@ def test_the_mapping_is_the_conditional_mean(data):
         slope = np.linalg.solve(covariance[:3, :3], covariance[:3, 3:])
         total += density[:, None] * (mean[3:] + (x - mean[:3]) @ slope)
         weights += density[:, None]
-    np.testing.assert_allclose(Mapping(mixture, 3)(torch.from_numpy(x)), total / weights, atol=1e-3)
+    np.testing.assert_allclose(
+        ConditionalMean(mixture, 3)(torch.from_numpy(x)), total / weights, atol=1e-3
+    )
 
 
 def test_more_components_than_the_data_can_hold_stay_finite(data):
-    mapping = Mapping(fitted(data[:40], 30), 3)
+    mapping = ConditionalMean(fitted(data[:40], 30), 3)
     assert mapping(torch.from_numpy(data[:, :3] * 100)).isfinite().all()
 
 

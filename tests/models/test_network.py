@@ -4,7 +4,7 @@ from itertools import chain, pairwise
 import pytest
 import torch
 
-from mri_inv.models.descent import Pace
+from mri_inv.models.descent import EpochRates
 from mri_inv.models.network import Backpropagation, Layer, Tuning, fine_tune, forward
 from mri_inv.models.training import Job
 from mri_inv.run.catalogue import find_model
@@ -32,7 +32,7 @@ def test_steps_with_momentum_and_decay_equal_those_of_torch_sgd():
         sgd.step()
         ours.inputs.copy_(x)
         ours.targets.copy_(y)
-        ours.step(Pace(0.05, 0.9, 0.01), loss_scale=0.7)
+        ours.step(EpochRates(0.05, 0.9, 0.01), loss_scale=0.7)
     for after, leaf in zip(ours.parameters.masters, chain(*leaves), strict=True):
         torch.testing.assert_close(after, leaf.detach())
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from mri_inv.models.descent import Pace, Schedule
-from mri_inv.models.rbm import Contrast, Rbm, RbmSchedule, train_rbm
+from mri_inv.models.descent import EpochRates, Schedule
+from mri_inv.models.rbm import DivergenceStep, Rbm, RbmSchedule, train_rbm
 from mri_inv.models.training import Job
 
 
@@ -27,10 +27,10 @@ def test_a_cd_step_follows_autograd_of_the_free_energy(gaussian, persistent, dty
     leaves = Rbm(*(tensor.clone().requires_grad_() for tensor in start))
     (free_energy(leaves, data, gaussian) - free_energy(leaves, fantasy, gaussian)).backward()
 
-    contrast = Contrast(start, 20, dtype, gaussian=gaussian, persistent=persistent)
+    contrast = DivergenceStep(start, 20, dtype, gaussian=gaussian, persistent=persistent)
     contrast.data.copy_(data)
     contrast.chain.copy_(chain)
-    contrast.step(uniform.to(dtype), Pace(rate=0.1))
+    contrast.step(uniform.to(dtype), EpochRates(rate=0.1))
     for after, leaf in zip(contrast.parameters.masters, leaves, strict=True):
         torch.testing.assert_close(after, leaf.detach() - 0.1 * leaf.grad, atol=tolerance, rtol=0)
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import make_dataclass, replace
 
 import pytest
 
@@ -62,11 +63,12 @@ def test_settings_made_in_python_take_the_command_lines_spellings(tmp_path):
         DataSettings(sync="maybe")
 
 
-@pytest.mark.parametrize("name", ["sequence", "causal", "pretrained"])
-def test_a_landmark_file_is_not_taken_for_a_models_setting(name, tmp_path):
+def test_a_landmark_file_is_not_taken_for_a_models_setting(tmp_path):
     (file := tmp_path / "marks.csv").touch()
-    model = find_model(name, "mri")
+    own = make_dataclass("Own", [("landmarks", int, 5)], frozen=True)
+    model = replace(find_model("linear", "mri"), estimator=own())
     assert configured({"landmarks": file}, model) == (DataSettings(landmarks=file), [model])
+    assert configured({"estimator.landmarks": 7}, model)[1][0].estimator == own(7)
 
 
 def test_a_toml_file_from_windows_reads_like_a_clean_one_and_flags_overrule_it(tmp_path):

@@ -21,7 +21,7 @@ from mri_inv.evaluation.tract import TractScores
 from mri_inv.viz import image_figures, line_figures
 from mri_inv.viz.encode import write_video
 from mri_inv.viz.figures import save_figure, sweep_figure
-from mri_inv.viz.report import Entry, HeadPicture, Report, write_report
+from mri_inv.viz.report import HeadPicture, ModelResult, Report, write_report
 from mri_inv.viz.stretch import busiest_stretch
 from mri_inv.viz.tables import report_tables, results_table, save_table
 from tests.browser import chromium, page  # noqa: F401
@@ -44,7 +44,9 @@ def entry(name, target, noise, count=5):
         predicted = rng.normal(actual, noise) if noise else np.tile(mean, (12, 1))
         times, mask = target.times(12), np.arange(12) != 5
         trials.append(Trial(f"s{index}", AWKWARD * 9, predicted, actual, times, mask, labels))
-    return Entry(name, score(trials, target, mean), trials, fit_seconds=2, predict_seconds=0.01)
+    return ModelResult(
+        name, score(trials, target, mean), trials, fit_seconds=2, predict_seconds=0.01
+    )
 
 
 def report_of(target, *entries, simulated=False, **rest):
@@ -224,7 +226,9 @@ def test_a_coil_report_has_channels_times_and_trajectories(tmp_path):
 
 @pytest.mark.parametrize("target", [IMAGE, COILS])
 def test_a_run_without_test_data_reports_what_there_is(target, tmp_path):
-    report = report_of(target, Entry("linear", fit_seconds=1), facts={"Split": "no test part"})
+    report = report_of(
+        target, ModelResult("linear", fit_seconds=1), facts={"Split": "no test part"}
+    )
     text = write_report(tmp_path, report).read_text("utf-8")
     assert all(part in text for part in ("no scores", "no test part", "Computing time"))
     assert results_table(report).rows == []

@@ -13,7 +13,7 @@ from mri_inv.core.time import frame_times
 from mri_inv.corpus.movie import read_movie
 from mri_inv.corpus.splits import Split, in_stretches
 from mri_inv.landmarks.align import warp
-from mri_inv.landmarks.head import Head
+from mri_inv.landmarks.head import MeanHead
 from mri_inv.preprocessing import images
 from mri_inv.preprocessing.bad_frames import frame_faults
 from mri_inv.preprocessing.cache import Arrays, Cache
@@ -145,7 +145,7 @@ class ImagePreparation(Preparation[ImageTarget]):
 
     def heads(
         self, speaker: Speaker, settings: DataSettings, cache: Cache
-    ) -> tuple[list[Head], list[Problem]]:
+    ) -> tuple[list[MeanHead], list[Problem]]:
         erase = settings.captions == "auto"
         recordings, unread = check_recordings(speaker, self.facts, cache, erase=erase)
         recordings, unlike = images.comparable(recordings, turn=settings.upright == "auto")

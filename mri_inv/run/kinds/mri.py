@@ -15,8 +15,8 @@ from mri_inv.core.errors import RunError
 from mri_inv.core.example import Trial
 from mri_inv.core.target import Crop, ImageTarget
 from mri_inv.evaluation.regions import REGIONS, read_regions
-from mri_inv.evaluation.tract import Tract, TractScores, place_tract, score_tract, traces
-from mri_inv.landmarks.head import Head
+from mri_inv.evaluation.tract import TractGrid, TractScores, place_tract, score_tract, traces
+from mri_inv.landmarks.head import MeanHead
 from mri_inv.models.estimator import Estimator, Model
 from mri_inv.models.training import State, add_prefix, select_prefix
 from mri_inv.run.catalogue import ANN, DNN, LI_FEATURES
@@ -58,16 +58,16 @@ class ImageProfile(SpeakerProfile):
         return self.arrays["head"]
 
     @cached_property
-    def tract(self) -> Tract | None:
+    def tract(self) -> TractGrid | None:
         arrays = select_prefix(self.arrays, "tract")
-        return Tract.from_arrays(arrays) if arrays else None
+        return TractGrid.from_arrays(arrays) if arrays else None
 
     def reference_head(self, manifest: Manifest) -> ReferenceHead:
         from mri_inv.preprocessing.images import ReferenceHead
 
         own = [info.picture_digest for info in manifest.takes if info.name == manifest.reference]
         images = select_prefix(self.arrays, "reference")
-        reference = Head("the run's reference", "".join(own), **images)
+        reference = MeanHead("the run's reference", "".join(own), **images)
         return ReferenceHead(reference, self.head, manifest.white)
 
     def score_tract(self, trials: Sequence[Trial]) -> TractScores | None:
@@ -109,7 +109,7 @@ class ImageProfile(SpeakerProfile):
                 contours=self._required_tract().contours if contours else None,
             )
 
-    def _required_tract(self) -> Tract:
+    def _required_tract(self) -> TractGrid:
         if self.tract is None:
             raise RunError(
                 "this run found no vocal tract in its crop, so it has no contours or traces; "
