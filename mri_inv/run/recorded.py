@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -40,15 +41,17 @@ def join_trials(run: Run, dataset: Dataset, trials: Sequence[Trial]) -> Predicti
     """Trials one after another. A video plays them so, each with its own sound and labels."""
     target, rate = run.target, run.manifest.conditioning.sample_rate
     recordings = {each.name: each for each in dataset.repaired.speaker.recordings}
+
+    @lru_cache(maxsize=1)  # The trials of one recording follow each other.
+    def resampled(name: str) -> np.ndarray:
+        return band_limit(sound_of(recordings[name]), Conditioning(rate, rate / 2)).samples
+
     counts = [len(trial.times) for trial in trials]
     firsts, times = np.cumsum([0, *counts]), target.times(sum(counts))
     edges = np.rint(firsts / float(target.fps) * rate).astype(int)
     samples, labels = np.zeros(edges[-1], np.float32), list[Label]()
     for trial, first, start, stop in zip(trials, firsts, edges, edges[1:], strict=False):
-        moved = times[first] - trial.times[0]
-        sound = band_limit(
-            sound_of(recordings[trial.recording]), Conditioning(rate, rate / 2)
-        ).samples
+        moved, sound = times[first] - trial.times[0], resampled(trial.recording)
         source = np.arange(start, stop) - round(moved * rate)
         samples[start:stop] = np.where(source < 0, 0, sound.take(source, mode="clip"))
         labels += [
