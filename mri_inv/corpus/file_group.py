@@ -18,7 +18,7 @@ class FileGroup:
     files: list[Source] = field(default_factory=list)
     series: list[Source] = field(default_factory=list)
     pictures: list[Source] = field(default_factory=list)
-    """These two are folders, as in `Home`."""
+    """These two are folders, as in `SpeakerFolder`."""
 
     def having(self, suffixes: tuple[str, ...]) -> list[Source]:
         """Its files with these suffixes, the preferred one first."""

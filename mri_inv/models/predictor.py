@@ -27,12 +27,8 @@ class SamplesToFrames(nn.Module):
         self, front_end: nn.Module, head: nn.Module, frame_rate: int, limits: tuple[float, float]
     ) -> None:
         super().__init__()
-        self.front_end, self.head, self.frame_rate, self.limits = (
-            front_end,
-            head,
-            frame_rate,
-            limits,
-        )
+        self.front_end, self.head = front_end, head
+        self.frame_rate, self.limits = frame_rate, limits
 
     def forward(self, samples: torch.Tensor, times: torch.Tensor) -> torch.Tensor:
         return self.head(self.front_end(samples), times * self.frame_rate).clamp(*self.limits)

@@ -85,6 +85,10 @@ def usual(recordings: Sequence[CheckedRecording], values: Sequence[object]) -> i
     return values.index(max(seconds, key=lambda value: tuple(seconds[value])))
 
 
+def of_usual_size(recordings: Sequence[CheckedRecording]) -> CheckedRecording:
+    return recordings[usual(recordings, [checked.mean.shape for checked in recordings])]
+
+
 def _check_movement(
     recording: Recording, speaker: Speaker, read: ReadFacts, cache: Cache, erase: bool
 ) -> CheckedRecording:

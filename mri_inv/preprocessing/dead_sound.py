@@ -1,10 +1,10 @@
 """Stretches in which a recording holds no sound at all, as when a cable or a buffer failed."""
 
 import numpy as np
-from scipy import ndimage
 
 from mri_inv.core.recording import Problem, Sound
 from mri_inv.features.conditioning import block_powers, speech_level
+from mri_inv.preprocessing.info import runs_of
 
 Stretches = tuple[tuple[float, float], ...]
 
@@ -29,14 +29,14 @@ def dead_stretches(sound: Sound) -> Stretches:
     ranges = np.ptp(blocks, axis=1) / speech_level(block_powers(sound))
     levels = 20 * np.log10(ranges / 4 + 1e-9)  # noise spans about four deviations
     stretches = []
-    for (run,) in ndimage.find_objects(ndimage.label(levels < _DEAD_DB)[0]):
-        start, end = (edge * size / sound.sample_rate for edge in (run.start, run.stop))
+    for first, stop in runs_of(levels < _DEAD_DB):
+        start, end = (edge * size / sound.sample_rate for edge in (first, stop))
         # The block at each edge is partly dead, and so is passed over.
-        before = levels[max(run.start - _FADE_BLOCKS, 0) : max(run.start - 1, 0)]
-        after = levels[run.stop + 1 : run.stop + _FADE_BLOCKS]
+        before = levels[max(first - _FADE_BLOCKS, 0) : max(first - 1, 0)]
+        after = levels[stop + 1 : stop + _FADE_BLOCKS]
         faded = all(side.min() < _FADED_DB for side in (before, after) if len(side))
         gated = faded and end - start < _LONGEST_GATED_SECONDS
-        if run.stop - run.start >= _SHORTEST_BLOCKS and not gated:
+        if stop - first >= _SHORTEST_BLOCKS and not gated:
             stretches.append((round(start, 3), round(end, 3)))
     return tuple(stretches)
 

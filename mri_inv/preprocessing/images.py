@@ -17,7 +17,7 @@ from mri_inv.landmarks.head import MeanHead
 from mri_inv.preprocessing.brightness import match_brightness
 from mri_inv.preprocessing.cache import Arrays, Cache
 from mri_inv.preprocessing.captions import erased
-from mri_inv.preprocessing.checking import CheckedRecording, usual
+from mri_inv.preprocessing.checking import CheckedRecording, of_usual_size, usual
 from mri_inv.preprocessing.crop import automatic_crop
 from mri_inv.preprocessing.info import Matrix, RecordingInfo
 from mri_inv.preprocessing.left_out import with_live_frames
@@ -63,10 +63,7 @@ def at_one_size(
     recordings: Sequence[CheckedRecording], shape: tuple[int, ...] | None = None
 ) -> tuple[list[CheckedRecording], list[Problem]]:
     """The recordings with the usual frame size, or that given; a problem for each other."""
-    shape = (
-        shape
-        or recordings[usual(recordings, [checked.mean.shape for checked in recordings])].mean.shape
-    )
+    shape = shape or of_usual_size(recordings).mean.shape
     problems = []
     for checked in (checked for checked in recordings if checked.mean.shape != shape):
         found, wanted = (" x ".join(map(str, each[::-1])) for each in (checked.mean.shape, shape))

@@ -10,7 +10,7 @@ from mri_inv.core.recording import Problem
 from mri_inv.core.target import Crop
 from mri_inv.landmarks.head import FIELD, blur
 from mri_inv.preprocessing.anatomy import head_likeness
-from mri_inv.preprocessing.checking import CheckedRecording, usual
+from mri_inv.preprocessing.checking import CheckedRecording, of_usual_size, usual
 from mri_inv.preprocessing.framing import ORIENTATIONS, Framing
 
 # Correlations between two recordings.
@@ -43,10 +43,7 @@ def upright(
     """
     problems, cause = [], "the head lay otherwise than in the run"
     if reference is None and not turn:
-        reference, cause = (
-            recordings[usual(recordings, [checked.mean.shape for checked in recordings])].mean,
-            "",
-        )
+        reference, cause = of_usual_size(recordings).mean, ""
     elif reference is None:
         typical, counts = _typical(recordings)
         orientation, doubt = _upright_orientation(_images(typical), counts)

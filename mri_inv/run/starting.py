@@ -10,8 +10,8 @@ from mri_inv.run.settings import describe_parts
 
 def check_start(start: Run, model: Model, dataset: Dataset) -> None:
     """Raise unless its state fits `model` and the frames, and it has learnt none of the test."""
-    ours, theirs = model, start.model
-    if (describe_parts(ours), ours.front_end) != (describe_parts(theirs), theirs.front_end):
+    same_parts = describe_parts(model) == describe_parts(start.model)
+    if not same_parts or model.front_end != start.model.front_end:
         raise SettingsError(
             f"{start.folder}: its model or front end differs from this fit's; pass its `.model`"
         )
