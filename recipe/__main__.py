@@ -28,16 +28,22 @@ from recipe.synthesis import synthetic
 from recipe.teacher import encode
 from recipe.training import Lessons, Schedule, train
 
-_READERS = {"learners": sources.learners, "orders": sources.orders, "prompts": sources.prompts}
+_READERS = {
+    "books": sources.books,
+    "learners": sources.learners,
+    "orders": sources.orders,
+    "prompts": sources.prompts,
+}
 _SHARES = {
-    "learners": 0.40,
-    "orders": 0.12,
-    "prompts": 0.10,
-    "en_US-ljspeech-medium": 0.085,
-    "en_US-kristin-medium": 0.085,
-    "en_US-john-medium": 0.10,
-    "en_US-norman-medium": 0.09,
-    "en_GB-cori-high": 0.02,
+    "books": 0.44,
+    "learners": 0.19,
+    "orders": 0.09,
+    "prompts": 0.06,
+    "en_US-ljspeech-medium": 0.045,
+    "en_US-kristin-medium": 0.045,
+    "en_US-john-medium": 0.06,
+    "en_US-norman-medium": 0.055,
+    "en_GB-cori-high": 0.015,
 }
 """Of the training windows. Native English gets more than its length would give it."""
 

@@ -18,7 +18,7 @@ _WHITENING = 0.5
 _VOICE_DIRECTIONS = 8
 _LEAST_ROWS_OF_A_VOICE = 1000
 _LAGS = torch.tensor([-2, 0, 2])
-_STEPS, _BATCH = 2500, 256
+_STEPS, _BATCH = 5000, 256
 
 
 def make_lessons(speech: Sequence[State], states: Sequence[np.ndarray]) -> State:
@@ -50,7 +50,10 @@ def _without_position(values: np.ndarray) -> np.ndarray:
 
 
 def _label(states: torch.Tensor, timed: torch.Tensor) -> torch.Tensor:
-    """A small network learns the timed phones from the states, and then labels every row."""
+    """A small network learns the timed phones from the states, and then labels every row.
+
+    Where a phone is timed, the label is half that phone, since the network confuses some.
+    """
     torch.manual_seed(0)
     reader = nn.Sequential(
         nn.Flatten(),
@@ -71,6 +74,8 @@ def _label(states: torch.Tensor, timed: torch.Tensor) -> torch.Tensor:
         optimiser.step()
         schedule.step()
     with torch.no_grad():
-        return torch.cat(
-            [logits(rows).softmax(1) for rows in torch.arange(len(states)).split(4096)]
-        )
+        every = torch.arange(len(states)).split(4096)
+        labels = torch.cat([logits(rows).softmax(1) for rows in every])
+    labels[known] /= 2
+    labels[known, timed[known]] += 0.5
+    return labels

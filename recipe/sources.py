@@ -12,6 +12,7 @@ from mri_inv.core.recording import Sound
 from mri_inv.corpus.audio import read_audio
 
 _GITHUB = "https://github.com"
+_BOOKS = "https://www.openslr.org/resources/31/train-clean-5.tar.gz"
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,25 @@ def learner_texts(root: Path) -> dict[str, str]:
     return dict(line.lower().split("\t") for table in tables for line in table.splitlines())
 
 
+def books(root: Path) -> Iterator[Utterance]:
+    """Audiobooks read by native speakers: Mini LibriSpeech."""
+    if not (tables := sorted(root.glob("LibriSpeech/train-clean-5/*/*/*.trans.txt"))):
+        raise InputError(f"{root} lacks LibriSpeech/train-clean-5; unpack {_BOOKS} there")
+    for table in tables:
+        for line in table.read_text(encoding="utf-8").splitlines():
+            name, text = line.lower().split(" ", 1)
+            yield Utterance(read_audio(table.with_name(f"{name}.flac")), name.split("-")[0], text)
+
+
 def learners(root: Path) -> Iterator[Utterance]:
-    """Children and adults whose first language is Mandarin. Every other text is given."""
-    for index, (name, text) in enumerate(sorted(learner_texts(root).items())):
+    """Children and adults whose first language is Mandarin.
+
+    Their texts are withheld, so that a sound is named as it was made, and not as it was meant.
+    """
+    for name in sorted(learner_texts(root)):
         speaker = f"SPEAKER{name[1:5]}"
-        sound = read_audio(root / "speechocean762" / "WAVE" / speaker / f"{name}.WAV")
-        yield Utterance(sound, speaker, text if index % 2 else "")
+        path = root / "speechocean762" / "WAVE" / speaker / f"{name}.WAV"
+        yield Utterance(read_audio(path), speaker)
 
 
 def orders(root: Path) -> Iterator[Utterance]:

@@ -35,7 +35,7 @@ class Schedule:
     stretch: float = 0.2
     lone_share: float = 0.15
     """Of windows, in which all but a word's length of speech is silenced."""
-    phone_weight: float = 0.3
+    phone_weight: float = 0.6
 
     def rate_at(self, step: int) -> float:
         left = 1 - step / (self.epochs * _STEPS_PER_EPOCH)
