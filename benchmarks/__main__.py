@@ -4,11 +4,13 @@ speed      against baselines, for docs/performance.md (the default)
 results    accuracy on real and simulated speakers, for docs/results.md
 ablation   what the safeguards of architecture II gain, for docs/models.md
 listener   the phones that it names rightly, for docs/listener.md
+consonants closures in voices that no model learnt from, for docs/consonants.md
 latency    from sound to picture in the browser, for docs/live.md
 sync       planted audio offsets, for docs/sync.md
 clocks     a planted jump or wrong rate in a real speaker, for docs/sync.md
 alignment  planted head motions, for docs/landmarks.md
 tract      contours against the phantom's geometry, for docs/vocal-tract.md
+outlines   contours against outlines of real frames, for docs/vocal-tract.md
 """
 
 import importlib

@@ -1,12 +1,13 @@
 """How often the listener names the right phone in flite's voices, which it never learnt from."""
 
 import subprocess
+from itertools import pairwise
 
 import numpy as np
 
 from benchmarks.results import show
 from benchmarks.work import WORK
-from mri_inv import read_audio
+from mri_inv import Label, read_audio
 from mri_inv.features.conditioning import Conditioning, condition
 from mri_inv.features.listener import Listener
 from mri_inv.features.phones import PHONES
@@ -20,22 +21,22 @@ TEXT = (
 
 
 def spoken(voice):
-    """The conditioned sound, and the name and the middle of each phone in it."""
+    """The sound, and its timed phones."""
     WORK.mkdir(parents=True, exist_ok=True)
     words = ["flite", "-voice", voice, "-psdur", "-t", TEXT, "-o", path := WORK / f"{voice}.wav"]
     said = subprocess.run(words, capture_output=True, text=True, check=True).stdout
     names, ends = zip(*(each.split(":") for each in said.split()), strict=True)
-    edges = np.array([0, *ends], float)
-    sound = condition(read_audio(path), Conditioning(16_000, 8000))
-    return sound, [name.replace("ax", "ah") for name in names], (edges[:-1] + edges[1:]) / 2
+    edges = pairwise(map(float, [0, *ends]))
+    phones = (name.replace("ax", "ah").replace("pau", "") for name in names)
+    return read_audio(path), [Label(*span, name) for span, name in zip(edges, phones, strict=True)]
 
 
-def share_right(listener, sound, names, middles):
-    phones = listener.phones(sound)
-    heard = phones.values[np.round(middles * listener.frame_rate).astype(int)].argmax(1)
-    return np.mean(
-        [PHONES[at] == name for at, name in zip(heard, names, strict=True) if name != "pau"]
-    )
+def share_right(listener, sound, labels):
+    heard = listener.phones(condition(sound, Conditioning(16_000, 8000))).values.argmax(1)
+    middles = {
+        round((e.start + e.end) / 2 * listener.frame_rate): e.phone for e in labels if e.phone
+    }
+    return np.mean([PHONES[heard[row]] == phone for row, phone in middles.items()])
 
 
 def main():

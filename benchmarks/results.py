@@ -7,6 +7,8 @@ import argparse
 import os
 from pathlib import Path
 
+import numpy as np
+
 import mri_inv
 from benchmarks import peer, real, robustness, work
 from mri_inv.evaluation.comparison import paired_differences
@@ -16,6 +18,15 @@ from mri_inv.run.evaluate import assess
 TEMPORAL = ("causal", "sequence", "pretrained")
 MRI_MODELS = ("linear", "gmm", "arch1", "arch2", peer.FC_DNN, peer.LSTM, *TEMPORAL)
 EMA_MODELS = ("linear", "gmm", "ann", "dnn", *TEMPORAL)
+CLOSURE_HEADER = (
+    "p b m",
+    "t d n ch jh",
+    "k g ng",
+    "Invented",
+    "Actual closures shown",
+    "Others shown",
+    "Range",
+)
 
 
 def show(title, header, rows):
@@ -34,12 +45,15 @@ def chosen(models, names):
 
 def real_mri(names):
     models = chosen(MRI_MODELS, names and [*names, "gmm"])
-    columns, robust = [], []
+    columns, robust, closed = [], [], []
     for speaker in real.MRI_SPEAKERS:
         folds = real.mri_folds(speaker)
         fitted = {name_of(model): list(real.assessments(folds, model)) for model in models}
         scores = {name: real.pooled(each) for name, each in fitted.items()}
         columns.append([_mri_cells(scores, name) for name in scores])
+        closed += _closure_rows(
+            speaker, {n: fitted[n] for n in chosen(("arch2", *TEMPORAL), names)}
+        )
         robust += [
             [f"`{name}`", f"`{speaker}`", *robustness.cells(folds, fitted[name])]
             for name in chosen(("arch2", *TEMPORAL), names)
@@ -55,6 +69,28 @@ def real_mri(names):
     ]
     show("Real MRI", ["Model", *header], rows)
     show("Real MRI, other audio", ["Model", "Speaker", *robustness.HEADER], robust)
+    show("Real MRI, consonants", ["Frames", "Speaker", *CLOSURE_HEADER], closed)
+
+
+def _closure_rows(speaker, fitted):
+    """Counts over all folds. The last row is that of the actual frames."""
+
+    def row(name, scores, side):
+        counts = np.sum([list(getattr(each, side).closures.values()) for each in scores], 0)
+        cells = [f"{hit} of {due}" for due, hit, *_ in counts]
+        cells.append(f"{counts[:, 3].sum()} of {counts[:, 2].sum()}")
+        actual, hit, invented = np.sum([list(each.contacts.values()) for each in scores], (0, 1))
+        ratios = [
+            each.predicted.ranges[region] / real
+            for each in scores
+            for region, real in each.actual.ranges.items()
+        ]
+        own = [f"{hit} of {actual}", str(invented), f"{np.mean(ratios):.2f}"]
+        return [name, f"`{speaker}`", *cells, *(own if side == "predicted" else [""] * len(own))]
+
+    scores = {name: [e.closures for e in folds if e.closures] for name, folds in fitted.items()}
+    rows = [row(f"`{name}`", each, "predicted") for name, each in scores.items()]
+    return rows + [row("Actual", each, "actual") for each in list(scores.values())[:1]]
 
 
 def _mri_cells(scores, name):

@@ -91,7 +91,7 @@ def _heard(run, sound, times, margin):
     start, rate = max(times[0] - margin, 0), sound.sample_rate
     part = Sound(sound.samples[round(start * rate) : round((times[-1] + margin) * rate)], rate)
     heard = condition(part, run.manifest.conditioning)
-    return np.concatenate(list(run.predictor.pieces(heard, times - start)))
+    return np.concatenate([each.frames for each in run.predictor.pieces(heard, times - start)])
 
 
 def _silence(fitted, sounds):

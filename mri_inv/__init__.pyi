@@ -4,6 +4,7 @@ from .core.example import Features as Features
 from .core.example import stack_features as stack_features
 from .core.example import stack_targets as stack_targets
 from .core.figure import ModelFigure as ModelFigure
+from .core.recording import Label as Label
 from .core.recording import Recording as Recording
 from .core.recording import Sound as Sound
 from .core.recording import Speaker as Speaker
@@ -23,6 +24,7 @@ from .phantom.simulate import simulate as simulate
 from .preprocessing.settings import DataSettings as DataSettings
 from .run.check import check as check
 from .run.compare import compare as compare
+from .run.contrast import contrast as contrast
 from .run.evaluate import evaluate as evaluate
 from .run.fit import fit as fit
 from .run.grid import Grid as Grid

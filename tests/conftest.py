@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -70,3 +72,23 @@ def causal_run(corpus, tmp_path_factory):
 def long_takes():
     """Three recordings of the phantom, of about 15 s each."""
     return [simulate_take(60 + index, sentences=3) for index in range(3)]
+
+
+@pytest.fixture(scope="session")
+def builtin():
+    return mri_inv.load_run("builtin")
+
+
+@pytest.fixture(scope="session")
+def say(tmp_path_factory):
+    """Gives the path of a text in one of flite's voices, which the listener never learnt from."""
+    if not shutil.which("flite"):
+        pytest.skip("flite is not installed")
+    folder = tmp_path_factory.mktemp("said")
+
+    def said(text):
+        path = folder / f"{text}.wav"
+        subprocess.run(["flite", "-voice", "rms", "-t", text, "-o", path], check=True)
+        return path
+
+    return said

@@ -21,7 +21,8 @@ app = App(
 _COMMANDS: list[Callable[..., None]] = [
     *(runs.demo, recordings.simulate, recordings.check, recordings.landmarks),
     *(training.fit, training.compare, training.sweep),
-    *(runs.evaluate, runs.predict, runs.live, training.settings, recordings.cache),
+    *(runs.evaluate, runs.predict, runs.contrast, runs.live),
+    *(training.settings, recordings.cache),
 ]
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)

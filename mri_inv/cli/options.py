@@ -19,13 +19,25 @@ else:
 
 Word = Annotated[Literal["speaker"], Parameter(help="The word `speaker`.", show_choices=False)]
 Name = Annotated[str, Parameter(help="The speaker's name, such as f1.")]
-RunFolder = Annotated[Path, Parameter(help="The folder that `fit` wrote.")]
+RunFolder = Annotated[
+    Path, Parameter(help="The folder that `fit` wrote, or builtin or builtin-avatar.")
+]
 Seed = Annotated[int, Parameter(validator=Number(gte=0, lt=2**32))]
 Upright = Annotated[
     Literal["auto", "none"], Parameter(help="Turning a head upright; auto by default.")
 ]
 Captions = Annotated[
     Literal["auto", "none"], Parameter(help="Erasing burnt-in writing; auto by default.")
+]
+Slow = Annotated[
+    float,
+    Parameter(validator=Number(gte=0.1, lte=100), help="Play a video this many times slower."),
+]
+Overwrite = Annotated[
+    bool, Parameter(help="Replace an export or report that mri-inv wrote, and that is unchanged.")
+]
+Look = Annotated[
+    Literal["sharp", "mean"], Parameter(help="Show sharp frames, or those of the least error.")
 ]
 Device = Annotated[str, Parameter(help="A torch device; auto is the best present.")]
 
@@ -121,14 +133,13 @@ class TrainingOptions:
 @Parameter(name="*", group=Group("Output", sort_key=1))
 @dataclass(frozen=True, kw_only=True)
 class OutputOptions:
-    slow: Annotated[float, Parameter(validator=Number(gte=0.1, lte=100))] = 1.0
-    """Play a video this many times slower."""
+    slow: Slow = 1.0
     contours: bool = False
     """Draw the air-tissue contours on an MRI video."""
     view: Literal["both", "cutaway", "face"] = "both"
     """How to show the avatar."""
-    overwrite: bool = False
-    """Replace an export or report that mri-inv wrote, and that is unchanged."""
+    look: Look = "sharp"
+    overwrite: Overwrite = False
 
 
 @Parameter(name="*", group=Group("Page", sort_key=4))

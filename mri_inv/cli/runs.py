@@ -1,17 +1,28 @@
 """Commands that use a fitted run."""
 
 import json as json_format
-import shlex
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from mri_inv.cli.options import Device, OutputOptions, PageOptions, RunFolder
+from mri_inv.cli.options import (
+    Device,
+    Look,
+    OutputOptions,
+    Overwrite,
+    PageOptions,
+    RunFolder,
+    Slow,
+    listed,
+)
 from mri_inv.cli.printing import report_lines, say
 from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.progress import log
+
+if TYPE_CHECKING:
+    from mri_inv.run.run import Run
 
 OutFile = Parameter(name=["--out", "-o"])
 
@@ -29,7 +40,7 @@ def demo(*, out: Path | None = None) -> None:
     say(f"Open the report:   {made.report}")
     say(f"Predicted MRI:     {made.mri_video}")
     say(f"Talking avatar:    {made.avatar_video}")
-    say(f"Speak to it live:  mri-inv live {shlex.quote(str(made.live_run))}")
+    say("Speak to it live:  mri-inv live builtin")
 
 
 def evaluate(
@@ -80,6 +91,7 @@ def predict(
     *,
     out: Annotated[Path, OutFile],
     actual: Path | None = None,
+    text: str | None = None,
     labels: Path | None = None,
     device: Device = "auto",
     output: OutputOptions = OutputOptions(),
@@ -88,43 +100,93 @@ def predict(
 
     Args:
         audio: Audio files, or videos with sound, at any rate and level.
-        out: By suffix .mp4 .gif .npz .csv or .mat. With several files, each one's name is added.
+        out: By suffix .mp4 .gif .npz .csv .mat or .TextGrid. With several files, each one's name
+            is added.
         actual: The recording that the audio belongs to, for actual | predicted | error.
-        labels: A .trans or TextGrid file, to show the phones under an MRI video.
+        text: The English words that are spoken, to show what they should look like too.
+        labels: Timed phones, such as a TextGrid, for the same.
     """
-    from mri_inv.corpus.labels import read_labels
-    from mri_inv.corpus.protection import protecting, taken_from
     from mri_inv.run.folder import check_cache
-    from mri_inv.run.prediction import export_file
+    from mri_inv.run.prediction import SUFFIXES
     from mri_inv.run.run import load_run
 
     outs = [out.with_stem(f"{out.stem}-{each.stem}") for each in audio] if audio[1:] else [out]
     if len(set(outs)) < len(outs) or (audio[1:] and (actual or labels)):
         raise SettingsError("files of one name, --actual and --labels need a command each")
+    if text is not None and labels:
+        raise SettingsError("give --text or --labels, and not both")
     loaded = load_run(run, device=device)
-    inputs = [each for each in (*audio, actual, labels) if each and each.exists()]
-    protected = protecting(loaded.protected, *map(taken_from, {each.parent for each in inputs}))
-    for path in outs:
-        if path.exists() and any(map(path.samefile, inputs)):
-            raise RunError(f"{path}: it is one of the inputs; give another name")
-        export_file(path, protected, overwrite=output.overwrite)
+    _check_outputs(loaded, [*audio, actual, labels], outs, output.overwrite, SUFFIXES)
     if actual:
         check_cache(loaded.protected)
     for source, path in zip(audio, outs, strict=True):
         if actual:
             from mri_inv.run.recorded import predict_with_actual
 
-            prediction = predict_with_actual(loaded, source, actual, labels)
+            prediction = predict_with_actual(loaded, source, actual, labels, text)
         else:
-            prediction = replace(
-                loaded.predict(source), labels=read_labels(labels, source) if labels else ()
-            )
+            prediction = loaded.predict(source, text=text, labels=labels)
         say(prediction.save(path, **vars(output)))
 
 
-def live(run: RunFolder, /, *, device: Device = "cpu", page: PageOptions = PageOptions()) -> None:
+def contrast(
+    run: RunFolder,
+    audio: list[Path],
+    /,
+    *,
+    out: Annotated[Path, OutFile],
+    text: str | None = None,
+    slow: Slow = 4.0,
+    look: Look = "sharp",
+    overwrite: Overwrite = False,
+    device: Device = "auto",
+) -> None:
+    """Show two to six words side by side, with spectrogram, traces, phones and articulators.
+
+    Args:
+        audio: A file for each word. Its name is the word's title.
+        out: A video as .mp4, or each word's telling moment as .png or .pdf.
+        text: The words, with commas between, to show what they should look like instead.
+    """
+    from mri_inv.run.contrast import SUFFIXES, contrast
+    from mri_inv.run.run import load_run
+
+    loaded = load_run(run, device=device)
+    _check_outputs(loaded, audio, [out], overwrite, SUFFIXES)
+    made = contrast(loaded, audio, texts=None if text is None else listed(text), look=look)
+    say(made.save(out, slow=slow, overwrite=overwrite))
+
+
+def live(
+    run: RunFolder,
+    /,
+    *,
+    look: Look = "sharp",
+    device: Device = "cpu",
+    page: PageOptions = PageOptions(),
+) -> None:
     """Speak into the microphone, and see the moving MRI or the avatar in the browser."""
     from mri_inv.live.page import serve_live
     from mri_inv.run.run import load_run
 
-    serve_live(load_run(run, device=device), port=page.port, open_browser=not page.no_browser)
+    loaded = load_run(run, device=device)
+    serve_live(loaded, port=page.port, open_browser=not page.no_browser, look=look)
+
+
+def _check_outputs(
+    run: "Run",
+    given: Sequence[Path | None],
+    outs: Sequence[Path],
+    overwrite: bool,
+    suffixes: Sequence[str],
+) -> None:
+    """Refuse, before any work, an export that would harm an input or its corpus."""
+    from mri_inv.corpus.protection import protecting, taken_from
+    from mri_inv.run.prediction import export_file
+
+    inputs = [each for each in given if each and each.exists()]
+    protected = protecting(run.protected, *map(taken_from, {each.parent for each in inputs}))
+    for path in outs:
+        if path.exists() and any(map(path.samefile, inputs)):
+            raise RunError(f"{path}: it is one of the inputs; give another name")
+        export_file(path, protected, overwrite=overwrite, suffixes=suffixes)

@@ -20,6 +20,10 @@ class Features:
         rows = slice(*np.searchsorted(self.times, [start, end]))
         return Features(self.values[rows], self.times[rows])
 
+    def rows(self, times: np.ndarray) -> np.ndarray:
+        """The fractional row number of each time."""
+        return np.interp(times, self.times, np.arange(len(self.times)))
+
 
 @dataclass(frozen=True)
 class Example:
@@ -52,6 +56,14 @@ class Trial:
     """On the same clock as `times`; empty for a recording without labels."""
     own_times: np.ndarray | None = None
     """The frames' times in their video or coil file, where those are not the sound's."""
+    sharp: np.ndarray | None = None
+    phones: tuple[Label, ...] = ()
+    """English phones to count closures by: those of `labels`, or else the listener's."""
+
+    @property
+    def shown(self) -> np.ndarray:
+        """The frames that pictures and traces are made of."""
+        return self.predicted if self.sharp is None else self.sharp
 
     @property
     def movement_times(self) -> np.ndarray:

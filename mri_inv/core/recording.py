@@ -110,3 +110,7 @@ class Label:
     word: str = ""
     sentence: int | None = None
     """The sentence's number in the corpus's reading list, where it has one."""
+    model_labelled: bool = False
+    """Whether mri-inv's listener timed it."""
+    word_number: int = field(default=0, compare=False)
+    """Tells a word from the same one said just before it."""

@@ -23,3 +23,10 @@ def seconds_to_frames(seconds: float, fps: Fraction | int) -> int:
 def times_to_samples(times: np.ndarray, sample_rate: int) -> np.ndarray:
     """Index of the audio sample nearest to each time. A tie goes up, however it is rounded."""
     return np.floor(times * sample_rate + 0.500001).astype(np.int64)
+
+
+def frame_at(time: float, times: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """A blend of the two nearest frames, so that slow motion is smooth."""
+    place = np.interp(time, times, np.arange(len(times)))
+    pair = frames[int(place) :][:2]
+    return pair[0] + place % 1 * (pair[-1] - pair[0])

@@ -13,8 +13,8 @@ from mri_inv.core.recording import Label, Source
 from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.label_rows import read_ctm, read_rows
 from mri_inv.corpus.limits import check_seconds
-from mri_inv.corpus.sources import reading, suffix
-from mri_inv.corpus.textgrid import Tier, read_textgrid
+from mri_inv.corpus.sources import read_text, reading, suffix
+from mri_inv.corpus.textgrid import MODEL_LABELLED, Tier, read_textgrid
 from mri_inv.corpus.trans import read_trans
 
 _ROWS = (".lab", ".phn", ".txt", ".csv", ".tsv")
@@ -53,6 +53,14 @@ def read_labels(source: Source, audio: Source | None = None) -> tuple[Label, ...
     return tuple(_with_plain_pauses(_without_overlaps(source, rows)))
 
 
+def read_transcript(source: Source) -> str | None:
+    """The words in a `.txt` or `.lab` that holds no labels. TIMIT's span before them is dropped."""
+    if suffix(source) not in (".txt", ".lab"):
+        return None
+    text = re.sub(r"^\s*\d+\s+\d+\s", "", read_text(source))
+    return text if any(map(str.isalpha, text)) and not read_rows(source) else None
+
+
 def _require_ends(source: Source, rows: list[Label]) -> None:
     if 2 * sum(each.end < each.start for each in rows) > len(rows):
         raise InputError(
@@ -70,11 +78,12 @@ def _phones(source: Source, tiers: list[Tier]) -> list[Label]:
     words = next((tier.intervals for tier in tiers if _WORD_TIER.search(tier.name)), [])
     words = sorted(words, key=lambda word: word.start)
     starts = [word.start for word in words]
-    labels = []
-    for label in _phone_tier(source, tiers).intervals:
+    labels, tier = [], _phone_tier(source, tiers)
+    for label in tier.intervals:
         middle = (label.start + label.end) / 2
         at = bisect_right(starts, middle) - 1
         word = words[at].phone if at >= 0 and middle < words[at].end else label.word
+        label = replace(label, model_labelled=MODEL_LABELLED in tier.name, word_number=at)
         labels.append(replace(label, phone=_tidy(label.phone), word=_tidy(word)))
     return labels
 

@@ -2,16 +2,22 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 from mri_inv.core.errors import InputError
+from mri_inv.core.files import atomic_write
 from mri_inv.core.recording import Label, Source
 from mri_inv.corpus.limits import MAX_TEXT_BYTES, check_bytes
 from mri_inv.corpus.sources import byte_count, on_disk
 
 # In either text form, Praat reads only quoted texts and free-standing numbers. All else is comment.
 _VALUE = re.compile(r'("(?:[^"]|"")*")|![^\r\n]*|\[[^\]\n]*\]|(?<![^\s=])([-+]?\.?\d\S*)')
+
+MODEL_LABELLED = "model-labelled"
+"""In the name of a tier that mri-inv's listener timed."""
 
 
 class Tier(NamedTuple):
@@ -39,6 +45,24 @@ def read_textgrid(source: Source) -> list[Tier]:
             f"{source}: it does not hold the intervals that it lists, so it is cut short or "
             "wrongly edited; save it again from Praat or the aligner"
         ) from error
+
+
+def write_textgrid(path: Path, labels: Sequence[Label], seconds: float) -> None:
+    """A tier of phones, and above it one of words if there are any."""
+    from pympi.Praat import TextGrid
+
+    grid = TextGrid(xmax=max([seconds, *(each.end for each in labels)]))
+    if any(each.word for each in labels):
+        tier = grid.add_tier("words")
+        for (word, _), same in groupby(labels, lambda each: (each.word, each.word_number)):
+            phones = list(same)
+            tier.add_interval(phones[0].start, phones[-1].end, word, check=False)
+    by_model = any(each.model_labelled for each in labels)
+    tier = grid.add_tier(f"phones ({MODEL_LABELLED})" if by_model else "phones")
+    for each in labels:
+        tier.add_interval(each.start, each.end, each.phone, check=False)
+    with atomic_write(path) as partial:
+        grid.to_file(partial)
 
 
 def _binary_tiers(source: Source) -> list[Tier]:

@@ -41,6 +41,8 @@ class Scores:
     """Each overall measure in each bootstrap sample."""
     fingerprint: tuple[int, ...]
     """Checksums of the trials' real frames. Scores are comparable when these agree."""
+    model_labelled: bool = False
+    """Whether the listener timed any of the labels."""
 
     @property
     def error(self) -> float:
@@ -56,6 +58,7 @@ class Scores:
             "speech": self.speech,
             "channels": self.channels,
             "phones": self.phones,
+            "model_labelled": self.model_labelled,
             "trials": self.trials,
         }
 
@@ -96,6 +99,7 @@ def score(trials: Sequence[Trial], target: Target, training_mean: np.ndarray) ->
         rmse_map=column_rmse(total).reshape(target.shape),
         replicates=replicates,
         fingerprint=tuple(zlib.crc32(np.float32(t.actual[t.mask]).tobytes()) for t in trials),
+        model_labelled=any(label.model_labelled for trial in trials for label in trial.labels),
     )
 
 

@@ -1,8 +1,8 @@
 """The vocal tract's shape in predicted and actual frames: its contours and its constrictions."""
 
 import itertools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cv2
@@ -18,8 +18,11 @@ from mri_inv.evaluation.regions import REGIONS
 _PLACING_FRAMES = 1500
 _CONTOUR_FRAMES = 1000
 _BLOCK = 1024
-_STEPS = 16  # samples along a line
+_STEPS = 16  # samples along a line, at the least
+_CLOSED_PERCENT = 5  # speech closes each place in at least about so many frames
+_SEAM_OF_NARROWEST = (0, 1.3, 1.7, 2.3), (0, 1.3, 1.3, 0)  # pixels; a wider place never closed
 _DENOISING = 0.6  # pixels
+_MARGIN = 0.2  # of the tongue's radius
 _CROP_MM = 116.0  # the width assumed for the crop when no pixel size is known
 _ARCH_MM = 33.0  # the usual radius of the tongue's surface
 
@@ -38,6 +41,8 @@ class TractGrid:
     radius: float
     """Of the tongue's arch in pixels: the scale of this head."""
     pixel_mm: float | None
+    seams: np.ndarray = field(default_factory=lambda: np.zeros(len(REGIONS), np.float32))
+    """The air that each region still shows when it is closed, in `unit`."""
 
     @property
     def unit(self) -> str:
@@ -59,13 +64,15 @@ class TractGrid:
             "zone": self.zone,
             "lines": self.lines,
             "sizes": sizes,
+            "seams": self.seams,
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "TractGrid":
         radius, pixel_mm = arrays["sizes"].tolist()
         air, tissue, zone, lines = (arrays[name] for name in ("air", "tissue", "zone", "lines"))
-        return cls(air, tissue, zone, lines, radius, pixel_mm or None)
+        tract = cls(air, tissue, zone, lines, radius, pixel_mm or None)
+        return replace(tract, seams=arrays.get("seams", tract.seams))
 
 
 @dataclass(frozen=True)
@@ -104,7 +111,8 @@ def place_tract(
     if not len(frames) or not 2 <= radii[0] <= min(shape):
         log.info("The crop is too small for the vocal tract's shape to be measured")
         return None
-    frames = blurred(frames[:: 1 + len(frames) // _PLACING_FRAMES], _DENOISING)
+    sample = frames[:: 1 + len(frames) // _PLACING_FRAMES]
+    frames = blurred(sample, _DENOISING)
     air, level = tissue_levels(frames, pixel_mm or _CROP_MM / min(shape))
     airway = find_airway(((frames - air) / (level - air)).clip(0, 1), radii)
     if airway is None and len(overrides) < len(REGIONS):
@@ -122,17 +130,31 @@ def place_tract(
             lines[:] = np.nan
     regions |= {name: parallels(line, radius) for name, line in overrides.items()}
     lines = np.array([regions[name] for name in REGIONS])
-    return TractGrid(air, level, _zone(lines, radius, shape), lines, radius, pixel_mm)
+    tract = TractGrid(air, level, zone_of(lines, radius, shape), lines, radius, pixel_mm)
+    return replace(tract, seams=_seams(tract, sample))
 
 
-def _zone(lines: np.ndarray, radius: float, shape: tuple[int, ...]) -> np.ndarray:
+def _seams(tract: TractGrid, frames: np.ndarray) -> np.ndarray:
+    """Where lips or tongue touch, a scan keeps a dark line. The tongue's root touches nothing."""
+    narrowest = np.nan_to_num(np.percentile(traces(tract, frames), _CLOSED_PERCENT, axis=0))
+    seams = np.interp(narrowest / (pixel := tract.pixel_mm or 1), *_SEAM_OF_NARROWEST) * pixel
+    return np.where(np.equal(REGIONS, "tongue_root"), 0, seams).astype(np.float32)
+
+
+def zone_of(lines: np.ndarray, radius: float, shape: tuple[int, ...]) -> np.ndarray:
     """The band that the lines span from the lips to the pharynx, with the velum and a margin."""
-    zone = np.zeros(shape, np.uint8)
     ends = [region[[0, -1]] for region in lines if np.isfinite(region).all()]
-    for pair in itertools.pairwise(ends):
-        corners = np.reshape(pair, (-1, 2)).round().astype(np.int32)
-        cv2.fillConvexPoly(zone, cv2.convexHull(corners), 1)
-    return cv2.distanceTransform(1 - zone, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) <= 0.2 * radius
+    return _distance(map(np.array, itertools.pairwise(ends)), shape) <= _MARGIN * radius
+
+
+def _distance(groups: Iterable[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """Pixels from the nearest convex hull of any group of x, y points."""
+    outside = np.ones(shape, np.uint8)
+    for points in groups:
+        cv2.fillConvexPoly(
+            outside, cv2.convexHull(points.reshape(-1, 2).round().astype(np.int32)), 0
+        )
+    return cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
 
 
 def traces(tract: TractGrid, frames: np.ndarray) -> np.ndarray:
@@ -145,7 +167,8 @@ def traces(tract: TractGrid, frames: np.ndarray) -> np.ndarray:
 
     start, end = tract.lines[:, :, 0], tract.lines[:, :, 1]
     lengths = np.linalg.norm(end - start, axis=-1, keepdims=True) * (tract.pixel_mm or 1)
-    points = np.linspace(start, end, 2 * _STEPS + 1)[1::2]
+    steps = max(_STEPS, int(np.nan_to_num(np.abs(end - start)).max()))
+    points = np.linspace(start, end, 2 * steps + 1)[1::2]
     places = np.clip(np.nan_to_num(points[..., ::-1]), 0, np.subtract(tract.air.shape, 1))
     grid = [np.arange(side) for side in tract.air.shape]
     widths = np.empty((len(frames), len(REGIONS)), np.float32)
@@ -153,12 +176,23 @@ def traces(tract: TractGrid, frames: np.ndarray) -> np.ndarray:
         shares = tract.shares(frames[first : first + _BLOCK]).transpose(1, 2, 0)
         air = 1 - interpn(grid, shares, places).clip(0, 1)
         widths[first : first + _BLOCK] = (air.mean(0) * lengths).min(1).T
-    return widths
+    return (widths - tract.seams).clip(0)
+
+
+def region_masks(tract: TractGrid) -> np.ndarray:
+    """`(5, h, w)`: 1 among each region's lines, and fading around them."""
+    masks = np.zeros((len(REGIONS), *tract.air.shape))
+    for mask, lines in zip(masks, tract.lines, strict=True):
+        if np.isfinite(lines).all():
+            mask[:] = np.exp(
+                -0.5 * (_distance([lines], mask.shape) / (_MARGIN * tract.radius)) ** 2
+            )
+    return masks
 
 
 def score_tract(trials: Sequence[Trial], tract: TractGrid, target: Target) -> TractScores:
     """Compare contours and traces over the unmasked frames of `trials`."""
-    predicted = [each.predicted.reshape(-1, *target.shape) for each in trials]
+    predicted = [each.shown.reshape(-1, *target.shape) for each in trials]
     actual = [each.actual.reshape(-1, *target.shape) for each in trials]
     mask = np.concatenate([each.mask for each in trials])
     step = 1 + mask.sum() // _CONTOUR_FRAMES

@@ -127,7 +127,8 @@ def bandwidth(sound: Sound) -> float:
 def _low_pass(conditioning: Conditioning, source_rate: int) -> np.ndarray:
     """At the least rate that is a multiple of both the source's and the run's."""
     rate = math.lcm(conditioning.sample_rate, source_rate)
-    highest = (min(conditioning.sample_rate, source_rate) - conditioning.transition_hz) / 2
+    lower = min(conditioning.sample_rate, source_rate)
+    highest = max((lower - conditioning.transition_hz) / 2, lower / 4)
     length = 2 * int(conditioning.filter_reach * rate) + 1
     window = ("kaiser", conditioning.kaiser_beta)
     taps = scipy.signal.firwin(length, min(conditioning.bandwidth, highest), window=window, fs=rate)

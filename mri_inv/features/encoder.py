@@ -70,6 +70,10 @@ class SpeechEncoder:
     def reach(self) -> None:
         return None
 
+    @property
+    def listener(self) -> Listener | None:
+        return self.partner if isinstance(self.partner, Listener) else None
+
     def pinned(self) -> Self:
         sources = (str(Path(s).absolute()) if Path(s).is_dir() else s for s in self.sources)
         revisions = (locate(*each)[1] for each in self._versions())

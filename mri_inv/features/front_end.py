@@ -10,6 +10,7 @@ from mri_inv.core.recording import Sound
 if TYPE_CHECKING:
     from torch import nn
 
+    from mri_inv.features.listener import Listener
     from mri_inv.features.revoicing import VoiceChange
 
 
@@ -58,6 +59,14 @@ class Holding(Pinnable, Protocol):
 
     def holding(self, weights: dict[str, np.ndarray]) -> Self:
         """These settings with those `weights`, which a run has saved."""
+
+
+@runtime_checkable
+class Listening(Protocol):
+    """A front end whose last layers may be a listener's. If so, its runs give sharp frames."""
+
+    @property
+    def listener(self) -> "Listener | None": ...
 
 
 @runtime_checkable

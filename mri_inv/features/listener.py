@@ -51,9 +51,14 @@ def to_weights(design: Design, network: ListenerNetwork) -> Weights:
     }
 
 
+def phone_probabilities(values: np.ndarray) -> np.ndarray:
+    """`(N, 40)`, from rows of features whose last layers are a listener's."""
+    return 2 * np.square(values[:, -2, : len(PHONES)].astype(np.float32))
+
+
 def pause_probability(values: np.ndarray) -> np.ndarray:
-    """`(N,)`, from rows of features whose last `LAYERS` are a listener's."""
-    return np.square(values[:, 1 - LAYERS, len(PHONES)].astype(np.float32))
+    """`(N,)`, from the same rows."""
+    return np.square(values[:, -2, len(PHONES)].astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,10 @@ class Listener:
         heard = np.add(self._design.mel.reach, np.divide(self._design.layers.rows, self.frame_rate))
         past, ahead = np.maximum(heard, self.mel.reach).tolist()
         return past, ahead
+
+    @property
+    def listener(self) -> Self:
+        return self
 
     def weights(self) -> Weights:
         """Those that this form uses."""
@@ -130,7 +139,7 @@ class Listener:
     def phones(self, sound: Sound) -> Features:
         """The `(N, 40)` probabilities of `PHONES` in a conditioned sound."""
         heard = self.revoiced(sound, None)
-        return Features(2 * np.square(heard.values[:, 1, : len(PHONES)]), heard.times)
+        return Features(phone_probabilities(heard.values), heard.times)
 
     @cached_property
     def _design(self) -> Design:

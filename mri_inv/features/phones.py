@@ -28,3 +28,12 @@ CLASSES = {
     "rhotic": "r er",
 }
 """Phones that look alike in the vocal tract, so that what is learnt of one serves the others."""
+
+RATE = 50
+"""Rows of probabilities a second."""
+
+STOPS = ("p b m", "t d n ch jh", "k g ng")
+"""The phones that close the airway at the lips, with the tongue's tip, and with its body."""
+
+_SYMBOLS = "i ɪ eɪ ɛ æ ɑ ɔ oʊ ʊ u ʌ ɝ aɪ ɔɪ aʊ p b m f v θ ð t d n s z ʃ ʒ tʃ dʒ k ɡ ŋ l ɹ w j h"
+IPA = dict(zip(PHONES[1:], _SYMBOLS.split(), strict=True))

@@ -18,10 +18,12 @@ from aiohttp import web
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from mri_inv.core.errors import InputError
+from mri_inv.core.time import frame_at
 from mri_inv.corpus.audio import read_audio
 from mri_inv.live.kind import Pictures
+from mri_inv.models.predictor import Piece
 from mri_inv.run.prediction import Prediction
-from mri_inv.run.profile import View
+from mri_inv.run.profile import Look, View
 from mri_inv.run.run import Run
 
 Result = TypeVar("Result")
@@ -41,7 +43,7 @@ class _Query(BaseModel):
     view: View = "both"
 
 
-def clip_routes(run: Run, pictures: Pictures) -> list[web.RouteDef]:
+def clip_routes(run: Run, pictures: Pictures, look: Look) -> list[web.RouteDef]:
     clips: dict[str, Prediction] = {}
 
     def clip(request: web.Request) -> Prediction:
@@ -51,7 +53,7 @@ def clip_routes(run: Run, pictures: Pictures) -> list[web.RouteDef]:
 
     async def add(request: web.Request) -> web.Response:
         name, content = _query(request).name, await request.read()
-        prediction = await _in_background(lambda: _predict(run, name, content))
+        prediction = await _in_background(lambda: _predict(run, name, content, look))
         clips[key := uuid.uuid4().hex] = prediction
         for old in list(clips)[:-_KEPT]:
             del clips[old]
@@ -60,7 +62,10 @@ def clip_routes(run: Run, pictures: Pictures) -> list[web.RouteDef]:
         return web.json_response({"path": f"clips/{key}", "peaks": peaks})
 
     async def frame(request: web.Request) -> web.Response:
-        return web.Response(body=pictures.encode(_frame_at(clip(request), _query(request).time)))
+        prediction, time = clip(request), _query(request).time
+        return web.Response(
+            body=pictures.encode(frame_at(time, prediction.times, prediction.frames))
+        )
 
     async def sound(request: web.Request) -> web.Response:
         heard, file = clip(request).sound, io.BytesIO()
@@ -88,7 +93,7 @@ def _query(request: web.Request) -> _Query:
         raise InputError(f"{first['loc'][0]}: {first['msg']}") from error
 
 
-def _predict(run: Run, name: str, content: bytes) -> Prediction:
+def _predict(run: Run, name: str, content: bytes, look: Look) -> Prediction:
     """Of the user's `name`, only a plain suffix reaches the disk."""
     suffix = re.sub(r"[^.\w]", "", PurePath(name).suffix[:8], flags=re.ASCII)
     with TemporaryDirectory() as folder:
@@ -102,16 +107,9 @@ def _predict(run: Run, name: str, content: bytes) -> Prediction:
             f"{name}: {sound.seconds:.1f} s is over this page's limit of {MAX_CLIP_SECONDS} s; "
             "cut it, or use `mri-inv predict`"
         )
-    prediction = run.predict(sound)
-    flat = prediction.frames.reshape(len(prediction.times), -1)
-    return replace(prediction, pieces=lambda: iter([flat]))
-
-
-def _frame_at(prediction: Prediction, time: float) -> np.ndarray:
-    """A blend of the two nearest frames, so that a slow replay is smooth."""
-    place = np.interp(time, prediction.times, np.arange(len(prediction.times)))
-    pair = prediction.frames[int(place) :][:2]
-    return pair[0] + place % 1 * (pair[-1] - pair[0])
+    prediction = run.predict(sound).looking(look)
+    shown = Piece(np.concatenate([each.shown for each in prediction.each()]))
+    return replace(prediction, pieces=lambda: iter([shown]))
 
 
 def _video(prediction: Prediction, query: _Query) -> bytes:

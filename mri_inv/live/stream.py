@@ -18,6 +18,7 @@ from mri_inv.features.conditioning import (
 )
 from mri_inv.features.matcher import Match, StreamMatcher
 from mri_inv.models.estimator import Smoothed, Smoother
+from mri_inv.models.predictor import Piece
 from mri_inv.models.trajectories import Trajectories
 from mri_inv.run.run import Run
 
@@ -26,11 +27,16 @@ _ROUNDING = 2e-4
 """Seconds to spare, for windows that are placed on whole samples."""
 
 
-class Frames(NamedTuple):
-    """`(T,)` seconds since the stream began, and `(T, H, W)` grey levels or `(T, channels)` mm."""
-
+class _TimedFrames(NamedTuple):
     times: np.ndarray
     frames: np.ndarray
+
+
+class Frames(_TimedFrames):
+    """`(T,)` seconds since the stream began, and `(T, H, W)` grey levels or `(T, channels)` mm."""
+
+    sharp: np.ndarray
+    """The frames to show. For a run without a listener, they are `frames`."""
 
 
 def without_smoothing(run: Run) -> Run:
@@ -59,7 +65,7 @@ class Stream:
     """
 
     def __init__(self, run: Run, sample_rate: int, *, level: float | None = None) -> None:
-        self.run = run
+        self.run = run = run.for_streams()
         self._mapping, self._smoother = _split_smoothing(run)
         self._lag = self._smoother.lag if self._smoother else 0
         front_end, estimator = run.model.front_end, self._mapping.model.estimator
@@ -80,7 +86,7 @@ class Stream:
         self.look_ahead = float(ahead + self._lag / run.target.fps)
         """The most seconds of sound after its own time that a frame waits for."""
         self._sound_past, self._sound_ahead = reaches[:2].sum(0)
-        self._rows_past, self._rows_ahead = reaches[2]
+        self._rows_past, self._rows_ahead = self._mapping.predictor.reach or reaches[2]
         self._row_rate = front_end.frame_rate or float(run.target.fps)
         # The buffer starts where input samples, the model's samples and feature rows coincide.
         shared_rate = math.gcd(sample_rate, front_end.sample_rate, front_end.frame_rate or 0)
@@ -120,10 +126,10 @@ class Stream:
 
     def finish(self) -> Frames:
         """The last frames, once the sound has ended."""
-        frames = self._predict(self._heard(self._mapped))
+        piece = self._predict(self._heard(self._mapped))
         if self._smoother:
-            frames = np.concatenate([frames, self._smoother.finish()])
-        return self._emit(frames)
+            piece = Piece(np.concatenate([piece.frames, self._smoother.finish()]))
+        return self._emit(piece)
 
     @property
     def _match(self) -> Match | None:
@@ -153,17 +159,20 @@ class Stream:
             self._powers.extend(powers.tolist())
             self._estimate = speech_level(np.array(self._powers), self._levelling)
 
-    def _emit(self, frames: np.ndarray) -> Frames:
-        times = self.run.target.times(len(frames), first=self._emitted)
-        self._emitted += len(frames)
-        frames = self._match.drawn_in(frames) if self._match else frames
-        return Frames(times, frames.reshape(-1, *self.run.target.shape))
+    def _emit(self, piece: Piece) -> Frames:
+        target = self.run.target
+        times = target.times(len(piece.frames), first=self._emitted)
+        self._emitted += len(times)
+        piece = Piece(self._match.drawn_in(piece.frames)) if self._match else piece
+        emitted = Frames(times, piece.frames.reshape(-1, *target.shape))
+        emitted.sharp = piece.shown.reshape(-1, *target.shape)
+        return emitted
 
-    def _predict(self, times: np.ndarray) -> np.ndarray:
+    def _predict(self, times: np.ndarray) -> Piece:
         """The `(T, D)` frames that `times` complete, from the sound that those reach back to."""
         target = self.run.target
         if not len(times):
-            return np.zeros((0, math.prod(target.shape)), np.float32)
+            return Piece(np.zeros((0, math.prod(target.shape)), np.float32))
         earliest = times[0] - self._rows_past
         start = int((earliest - self._sound_past) * self.sample_rate)
         start = max(start // self._step * self._step, self._dropped)
@@ -183,4 +192,4 @@ class Stream:
             sound, times - offset, around - offset, self._match
         )
         self._mapped += len(times)
-        return self._smoother.push(mapped) if self._smoother else mapped
+        return Piece(self._smoother.push(mapped.frames)) if self._smoother else mapped

@@ -1,7 +1,8 @@
 """A fitted model from sound to frames: the one path of `predict`, of scores and of streams."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -10,15 +11,54 @@ from torch import nn
 from mri_inv.core.example import Features
 from mri_inv.core.recording import Sound
 from mri_inv.core.target import Target
-from mri_inv.core.time import seconds_to_frames
+from mri_inv.core.time import sample_times, seconds_to_frames
 from mri_inv.features.front_end import TorchFrontEnd
 from mri_inv.features.hardware import front_ends_on
+from mri_inv.features.listener import phone_probabilities
 from mri_inv.features.matcher import FittedMatcher, Match
 from mri_inv.models.estimator import Model, Predict, TorchEstimator
 from mri_inv.models.training import State
 
 PIECE_SECONDS = 20.0
 """What new runs predict at once."""
+_GUIDE_SECONDS = 2
+"""More than any guided frame reads on either side."""
+
+
+class Piece(NamedTuple):
+    """`(T, D)` frames: of the least error, sharp if the run can, and of any known phones."""
+
+    frames: np.ndarray
+    sharp: np.ndarray | None = None
+    guided: np.ndarray | None = None
+
+    @classmethod
+    def joined(cls, pieces: Iterable["Piece"]) -> "Piece":
+        frames, *others = zip(*pieces, strict=True)
+        optional = (None if each[0] is None else np.concatenate(each) for each in others)
+        return cls(np.concatenate(frames), *optional)
+
+    @property
+    def unguided(self) -> np.ndarray:
+        return self.frames if self.sharp is None else self.sharp
+
+    @property
+    def shown(self) -> np.ndarray:
+        return self.unguided if self.guided is None else self.guided
+
+
+class Sharpener(Protocol):
+    """Gives `(T, D)` sharp frames at `(T,)` fractional rows of `(N, 40)` phone probabilities."""
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        """Seconds of phones before and after its time that a frame reads."""
+
+    def sharp(self, frames: np.ndarray, phones: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """From the least-error `frames`, and the phones that were heard."""
+
+    def guided(self, phones: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """From known phones alone."""
 
 
 class SamplesToFrames(nn.Module):
@@ -43,8 +83,8 @@ class ModulePredict:
 
     @torch.inference_mode()
     def __call__(self, features: Features, times: np.ndarray) -> np.ndarray:
-        rows = np.interp(times, features.times, np.arange(len(features.times)))
-        inputs = (torch.tensor(each, device=self._device) for each in (features.values, rows))
+        arrays = features.values, features.rows(times)
+        inputs = (torch.tensor(each, device=self._device) for each in arrays)
         return self._module(*inputs).numpy(force=True)
 
 
@@ -59,9 +99,15 @@ class Predictor:
         piece_seconds: float,
         device: str,
         matcher: FittedMatcher | None = None,
+        sharpener: Sharpener | None = None,
     ) -> None:
-        self.matcher = matcher
-        self._front_end, self._reach, self._device = model.front_end, model.estimator.reach, device
+        self.matcher, self.sharpener = matcher, sharpener
+        self._front_end, self._device = model.front_end, device
+        self.reach = model.estimator.reach
+        """Seconds of features before and after its time that a frame reads; None if unbounded."""
+        if self.reach and sharpener:
+            past, ahead = map(max, self.reach, sharpener.reach)
+            self.reach = past, ahead
         self._piece, self._limits = seconds_to_frames(piece_seconds, target.fps), target.limits
         self.module: SamplesToFrames | None = None
         """The whole model, if both its parts are torch modules."""
@@ -76,9 +122,14 @@ class Predictor:
         else:
             self._predict = model.estimator.predictor(state, device)
 
-    def pieces(self, sound: Sound, times: np.ndarray) -> Iterator[np.ndarray]:
-        """The `(T, D)` frames at `times` of a conditioned sound, each piece from the sound near."""
-        context = max(self._reach or [sound.seconds]) + 0.01
+    def pieces(
+        self, sound: Sound, times: np.ndarray, known: np.ndarray | None = None
+    ) -> Iterator[Piece]:
+        """The frames at `times` of a conditioned sound, each piece from the sound near.
+
+        Guided frames are those of the `(N, 40)` phones that are `known`.
+        """
+        context = max(self.reach or [sound.seconds]) + 0.01
         # Cuts on whole seconds keep every front end's grid where it is for the whole sound.
         margin = math.ceil(context + max(self._front_end.reach or [1]) + 0.1)
         match = self.matcher.match(sound) if self.matcher else None
@@ -88,34 +139,48 @@ class Predictor:
             around = times[
                 slice(*np.searchsorted(times, [piece[0] - context, piece[-1] + context]))
             ]
-            frames = self.from_sound(
+            frames, sharp, _ = self.from_sound(
                 Sound(near, sound.sample_rate), piece - start, around - start, match
             )
-            yield match.drawn_in(frames) if match else frames
+            yield Piece(
+                match.drawn_in(frames) if match else frames, sharp, self._guided(known, piece)
+            )
 
     @torch.inference_mode()
     def from_sound(
         self, sound: Sound, times: np.ndarray, around: np.ndarray, match: Match | None = None
-    ) -> np.ndarray:
+    ) -> Piece:
         """The frames at `times`, which lie among those `around`, of a conditioned sound."""
         if self.module:
-            inputs = (torch.tensor(each, device=self._device) for each in (sound.samples, times))
-            return self.module(*inputs).numpy(force=True)
+            values = self.module.front_end(torch.tensor(sound.samples, device=self._device))
+            grid = sample_times(len(values), self.module.frame_rate)
+            return self._piece_of(Features(values.numpy(force=True), grid), times)
         with front_ends_on(self._device):
-            return self._frames((match or self._front_end).features(sound, around), times)
+            return self._piece_of((match or self._front_end).features(sound, around), times)
 
-    def from_features(self, features: Features, times: np.ndarray) -> np.ndarray:
+    def from_features(self, features: Features, times: np.ndarray) -> Piece:
         """The frames at `times`, from features that cover them and their context."""
-        context = max(self._reach or [math.inf]) + 1 / (self._front_end.frame_rate or 100)
-        return np.concatenate(
-            [
-                self._frames(features.between(piece[0] - context, piece[-1] + context), piece)
-                for piece in self._split(times)
-            ]
-        )
+        return Piece.joined(self._piece_of(features, piece) for piece in self._split(times))
+
+    def _guided(self, known: np.ndarray | None, times: np.ndarray) -> np.ndarray | None:
+        if known is None or not self.sharpener or not (rate := self._front_end.frame_rate):
+            return None
+        phones = Features(known, sample_times(len(known), rate))
+        near = phones.between(times[0] - _GUIDE_SECONDS, times[-1] + _GUIDE_SECONDS)
+        return self.sharpener.guided(near.values, near.rows(times))
+
+    def _piece_of(self, features: Features, times: np.ndarray) -> Piece:
+        """From just the rows that those frames read."""
+        past, ahead = np.add(self.reach or (math.inf,) * 2, 1 / (self._front_end.frame_rate or 100))
+        features = features.between(times[0] - past, times[-1] + ahead)
+        frames = self._frames(features, times)
+        if not self.sharpener:
+            return Piece(frames)
+        phones = phone_probabilities(features.values)
+        return Piece(frames, self.sharpener.sharp(frames, phones, features.rows(times)))
 
     def _split(self, times: np.ndarray) -> list[np.ndarray]:
-        size = self._piece if self._reach else len(times)
+        size = self._piece if self.reach else len(times)
         return np.split(times, range(size, len(times), size))
 
     def _frames(self, features: Features, times: np.ndarray) -> np.ndarray:

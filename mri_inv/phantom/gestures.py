@@ -17,7 +17,7 @@ RATE = 200
 """Postures a second."""
 
 # For each articulator: seconds of smoothing, and its scatter from token to token.
-_ARTICULATORS = {
+ARTICULATORS = {
     "jaw": (0.032, 0.40),
     "front": (0.030, 0.35),
     "high": (0.030, 0.35),
@@ -26,7 +26,7 @@ _ARTICULATORS = {
     "rounding": (0.040, 0.08),
     "larynx": (0.050, 0.30),
 }
-_FREE_WEIGHT = 0.06
+FREE_WEIGHT = 0.06
 _FREE_SCATTER = 2.5
 _APPROACH_SECONDS = 0.095
 _HOLD_MARGIN = 0.012
@@ -89,11 +89,11 @@ def _follow_targets(
     aims = [aim for segment in segments for aim in _aims(segment)]
     starts = [start for start, _, _ in aims]
     tracks = {}
-    for name, (seconds, scatter) in _ARTICULATORS.items():
+    for name, (seconds, scatter) in ARTICULATORS.items():
         named = np.array([name in aim for _, aim, _ in aims])
-        weights = np.where(named, [weight for _, _, weight in aims], _FREE_WEIGHT)
+        weights = np.where(named, [weight for _, _, weight in aims], FREE_WEIGHT)
         targets = np.array([aim.get(name, NEUTRAL[name]) for _, aim, _ in aims])
-        targets += rng.normal(0, scatter * np.where(weights > _FREE_WEIGHT, 1, _FREE_SCATTER))
+        targets += rng.normal(0, scatter * np.where(weights > FREE_WEIGHT, 1, _FREE_SCATTER))
         pull = smooth(_hold(weights * targets, starts, times), seconds)
         track = pull / smooth(_hold(weights, starts, times), seconds)
         tracks[name] = smooth(track, 0.012) + 0.5 * scatter * wander(len(times), 0.4, rng)
@@ -137,11 +137,14 @@ def _gesture(
     return Gesture(effort, gap / total, place / total)
 
 
-def _velum(segments: Sequence[Segment], times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Down for nasals and breathing, sealed for obstruents, and between them as it pleases."""
+def velum_demand(phone: str) -> tuple[float, float]:
+    """Its target and weight: down for nasals and breathing, sealed for obstruents, else free."""
     demands = {"pause": (1, 0.03), "nasal": (0.9, 1), "vowel": (0.05, 0.15), "glide": (0, 0.3)}
-    manners = [PHONES[each.phone].manner if each.phone in PHONES else "pause" for each in segments]
-    targets, weights = np.array([demands.get(manner, (-0.15, 1.5)) for manner in manners]).T
+    return demands.get(PHONES[phone].manner if phone in PHONES else "pause", (-0.15, 1.5))
+
+
+def _velum(segments: Sequence[Segment], times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    targets, weights = np.array([velum_demand(each.phone) for each in segments]).T
     targets = targets + rng.normal(0, 0.08, len(targets))
     pull = smooth(per_segment(weights * targets, segments, times), 0.028)
     return smooth(pull / smooth(per_segment(weights, segments, times), 0.028), 0.02).clip(0, 1)

@@ -56,16 +56,14 @@ def scan(tract: TractWalls, pose: Pose, rng: np.random.Generator) -> np.ndarray:
 def _paint(tract: TractWalls, pose: Pose) -> np.ndarray:
     """Paint each shape on a fine canvas, and bring it to the scanner's resolution."""
     still = np.zeros((SIZE * _ZOOM, SIZE * _ZOOM), np.uint8)
-    for brightness, polygon in _polygons(still_tissues(), pose):
-        cv2.fillPoly(still, [polygon], brightness, shift=_SUBPIXEL_BITS)
+    fill(still, _polygons(still_tissues(), pose))
     still = (still * _grain(pose)).clip(0, 255).astype(np.uint8)
     moving = _polygons(moving_tissues(tract), pose)
     spread = _point_spread()
     images = np.empty((len(tract.jaw), SIZE, SIZE), np.float32)
     for index in range(len(images)):
         canvas = still.copy()
-        for brightness, polygons in moving:
-            cv2.fillPoly(canvas, [polygons[index]], brightness, shift=_SUBPIXEL_BITS)
+        fill(canvas, [(brightness, polygons[index]) for brightness, polygons in moving])
         halved = cv2.resize(canvas, (2 * SIZE, 2 * SIZE), interpolation=cv2.INTER_AREA)
         images[index] = spread @ halved.astype(np.float32) @ spread.T
     return images
@@ -96,17 +94,22 @@ def _swirls(motion: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _polygons(tissues: Sequence[Tissue], pose: Pose) -> list[tuple[int, np.ndarray]]:
-    """Outlines as OpenCV's fixed-point canvas coordinates."""
-    polygons = []
-    for brightness, outline in tissues:
-        points = _on_canvas(outline, pose)
-        # OpenCV also fills the pixels that an outline passes through, so draw it that much inside.
-        tangent = np.roll(points, -1, -1) - np.roll(points, 1, -1)
-        winding = np.sign((points.conj() * tangent).imag.sum(-1, keepdims=True))
-        points += 0.45j * winding * tangent / (np.abs(tangent) + 1e-9)
-        fixed = np.rint(to_xy(points) * 2**_SUBPIXEL_BITS).astype(np.int32)
-        polygons.append((brightness, fixed))
-    return polygons
+    return [(each.brightness, fixed_point(_on_canvas(each.outline, pose))) for each in tissues]
+
+
+def fixed_point(outline: np.ndarray) -> np.ndarray:
+    """An outline on a canvas, in the fixed-point coordinates that `fill` takes."""
+    # OpenCV also fills the pixels that an outline passes through, so draw it that much inside.
+    tangent = np.roll(outline, -1, -1) - np.roll(outline, 1, -1)
+    winding = np.sign((outline.conj() * tangent).imag.sum(-1, keepdims=True))
+    inside = outline + 0.45j * winding * tangent / (np.abs(tangent) + 1e-9)
+    return np.rint(to_xy(inside) * 2**_SUBPIXEL_BITS).astype(np.int32)
+
+
+def fill(canvas: np.ndarray, polygons: Sequence[tuple[int, np.ndarray]]) -> None:
+    """Paint each polygon in its brightness, in order."""
+    for brightness, polygon in polygons:
+        cv2.fillPoly(canvas, [polygon], brightness, shift=_SUBPIXEL_BITS)
 
 
 def to_xy(points: np.ndarray) -> np.ndarray:

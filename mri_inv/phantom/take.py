@@ -17,6 +17,7 @@ from mri_inv.phantom.tract import (
     CONSTRICTIONS,
     PIXEL_MM,
     TractWalls,
+    coil_positions,
     coils,
     constrictions,
     shape_tract,
@@ -27,8 +28,6 @@ from mri_inv.phantom.voice import SAMPLE_RATE, room_noise, scanner_noise, speak
 SENTENCES_PER_FILE = 5
 
 _EMA_RATE = 100
-_EMA_ORIGIN = 20.8 + 29j
-"""The edge of the upper incisors."""
 _EMA_NOISE_MM = 0.1
 
 
@@ -103,12 +102,10 @@ def simulate_take(
 
 def _tracks(tract: TractWalls, seconds: float, rng: np.random.Generator) -> Tracks:
     times = sample_times(seconds_to_frames(seconds, _EMA_RATE), _EMA_RATE)
-    positions = to_xy(PIXEL_MM * (_EMA_ORIGIN - coils(tract.at(RATE * times))))
+    positions = coil_positions(coils(tract.at(RATE * times)))
     positions += rng.normal(0, _EMA_NOISE_MM, positions.shape)
     channels = tuple(f"{coil}_{axis}" for coil in COILS[:6] for axis in "xy")
-    return Tracks(
-        positions.reshape(len(times), -1).astype(np.float32), channels, Fraction(_EMA_RATE)
-    )
+    return Tracks(positions.astype(np.float32), channels, Fraction(_EMA_RATE))
 
 
 def _truth(tract: TractWalls, times: np.ndarray, pose: Pose) -> TrueGeometry:

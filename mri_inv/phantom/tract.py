@@ -99,6 +99,7 @@ def _spline(knots: int, count: int) -> np.ndarray:
 
 _CONDYLE = 47 + 23j
 LOWER_INCISOR = 21.4 + 29.2j
+_INCISORS_EDGE = 20.8 + 29j
 _UPPER_GUM = 21.2 + 28.1j
 _ALVEOLAR_X = 22.7
 HARD_PALATE = curve(points("20,28.5 22.6,27.5 25.2,25.9 28.2,25 31.5,24.9 35,25.6"), 16)
@@ -168,6 +169,11 @@ def coils(tract: TractWalls) -> np.ndarray:
     upper_lip, lower_lip = tract.outer[:, :1] - 0.3 - 0.5j, tract.inner[:, :1] - 0.3 + 0.5j
     incisor = on_jaw(LOWER_INCISOR - 0.4 + 2j, tract.jaw)
     return np.hstack([upper_lip, lower_lip, incisor, tract.inner[:, TONGUE][:, [2, 8, 13]]])
+
+
+def coil_positions(places: np.ndarray) -> np.ndarray:
+    """`(T, K)` points as `(T, 2 * K)` channels: mm forward and up from the upper incisors."""
+    return np.ascontiguousarray(PIXEL_MM * (_INCISORS_EDGE - places)).view(float)
 
 
 def _at_least(gap: np.ndarray, least: float) -> np.ndarray:

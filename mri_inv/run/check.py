@@ -60,7 +60,7 @@ class Check:
         return result | verdict | {"recordings": self.recordings()}
 
     def table(self) -> str:
-        from mri_inv.viz.tables import Table
+        from mri_inv.viz.table import Table
         from mri_inv.viz.terminal import as_text
 
         summary = self.summary()

@@ -28,7 +28,6 @@ class Demo:
     report: Path
     mri_video: Path
     avatar_video: Path
-    live_run: Path
 
 
 def demo(out: Path | None = None) -> Demo:
@@ -47,14 +46,13 @@ def demo(out: Path | None = None) -> Demo:
             fit(open_speaker(corpus, "f1", kind="ema"), "causal", out=ema)
         unheard = simulate_take(_SENTENCES, sentences=1).sound
         with folder.writing() as drafts:
-            load_run(mri / "arch2").predict(unheard).write(drafts / _MRI_VIDEO)
+            load_run(mri / "causal").predict(unheard).write(drafts / _MRI_VIDEO)
             load_run(ema).predict(unheard).write(drafts / _AVATAR_VIDEO)
     return Demo(
         (mri / RESULTS).read_text(encoding="utf-8"),
         mri / "report.html",
         folder.path / _MRI_VIDEO,
         folder.path / _AVATAR_VIDEO,
-        mri / "causal",
     )
 
 

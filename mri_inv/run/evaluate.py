@@ -1,6 +1,7 @@
 """Scoring a run on its own test set, or on new recordings of its speaker."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 
@@ -9,18 +10,22 @@ import numpy as np
 from mri_inv.core.errors import RunError
 from mri_inv.core.example import Example, Trial
 from mri_inv.core.progress import log, track
-from mri_inv.core.recording import Part, Speaker
+from mri_inv.core.recording import Label, Part, Speaker
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.splits import Stretch
 from mri_inv.evaluation.baseline import LEAST_EXPLAINED_IF_TUNED, beats_mean
+from mri_inv.evaluation.closures import ClosureScores, score_closures
 from mri_inv.evaluation.metrics import Scores, score
+from mri_inv.evaluation.tract import TractScores
 from mri_inv.features.hardware import front_ends_on
+from mri_inv.models.predictor import Piece
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
 from mri_inv.run.folder import check_cache
 from mri_inv.run.held_out import own_test_part, speaker_of, unlearnt_part
 from mri_inv.run.reporting import Assessment, Evaluation
 from mri_inv.run.run import METRICS, Run
+from mri_inv.run.scored_phones import phones_of
 from mri_inv.viz.results import BASELINE
 
 _OTHER_DATA = 0.25
@@ -82,11 +87,24 @@ def assess(run: Run, dataset: Dataset) -> Assessment:
     assessment = Assessment(run, trials, seconds)
     if trials:
         scores, tract = score(trials, target, mean), run.profile.score_tract(trials)
-        assessment = replace(assessment, scores=scores, tract=tract)
+        closures = _closures(run, trials, tract)
+        assessment = replace(assessment, scores=scores, tract=tract, closures=closures)
     valid = [] if run.manifest.refitted else _trials(run, dataset, "valid")[0]
     assessment = replace(assessment, validation=score(valid, target, mean) if valid else None)
     verdict = _beats_mean(run, trials or valid, assessment.scores or assessment.validation)
     return replace(assessment, beats_mean=verdict)
+
+
+def _closures(run: Run, trials: list[Trial], tract: TractScores | None) -> ClosureScores | None:
+    if not any(trial.phones for trial in trials):
+        return None
+    measure = run.profile.widths
+    pairs = (
+        zip(tract.predicted, tract.actual, strict=True)
+        if tract
+        else ((measure(each.shown), measure(each.actual)) for each in trials)
+    )
+    return score_closures(trials, [np.stack(pair, 1) for pair in pairs], run.profile.width_unit)
 
 
 def _beats_mean(run: Run, trials: list[Trial], scores: Scores | None) -> bool | None:
@@ -114,25 +132,38 @@ def _trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float 
         heard += len(whole.times) / float(run.target.fps)
         stretches = dataset.split.of(part, recording=whole.recording)
         own_times = dataset.repaired.placed(checked).own_times
-        trials += [_trial(whole, predicted, own_times, each, dataset) for each in stretches]
+        labels = phones = dataset.labels.get(whole.recording, ())
+        if part == "test":
+            measured = np.isfinite(run.profile.widths(whole.targets[:1])).any()
+            labels, phones = phones_of(dataset, checked, by_ear=bool(measured))
+        trials += [_trial(whole, predicted, own_times, each, labels, phones) for each in stretches]
     return [trial for trial in trials if trial.mask.any()], taken / heard if heard else None
 
 
 def _trial(
-    whole: Example, predicted: np.ndarray, own_times: np.ndarray, stretch: Stretch, dataset: Dataset
+    whole: Example,
+    predicted: Piece,
+    own_times: np.ndarray,
+    stretch: Stretch,
+    labels: Sequence[Label],
+    phones: Sequence[Label],
 ) -> Trial:
+    def inside(timed: Sequence[Label]) -> tuple[Label, ...]:
+        return tuple(e for e in timed if e.end > stretch.start and e.start < stretch.end)
+
     rows = slice(*np.searchsorted(whole.times, [stretch.start, stretch.end]))
-    labels = dataset.labels.get(whole.recording, ())
     place = (
         f"sentence {stretch.sentence}" if stretch.sentence else f"sound at {stretch.start:.1f} s"
     )
     return Trial(
         f"{whole.recording}, {place}",
         whole.recording,
-        predicted[rows].copy(),
+        predicted.frames[rows].copy(),
         whole.targets[rows].copy(),
         whole.times[rows],
         whole.mask[rows],
-        tuple(each for each in labels if each.end > stretch.start and each.start < stretch.end),
+        inside(labels),
         own_times[rows],
+        None if predicted.sharp is None else predicted.sharp[rows].copy(),
+        inside(phones),
     )

@@ -11,19 +11,23 @@ import numpy as np
 
 from mri_inv.core.digest import digest
 from mri_inv.core.example import Example, mean_target
+from mri_inv.core.lazy import joined
 from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.core.progress import log
 from mri_inv.core.recording import Speaker
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.splits import write_split
 from mri_inv.features.conditioning import Conditioning
-from mri_inv.features.front_end import FrontEnd, Holding, Pinnable
+from mri_inv.features.front_end import FrontEnd, Holding, Listening, Pinnable
 from mri_inv.features.hardware import choose_device, front_ends_on
 from mri_inv.features.matcher import Matcher
 from mri_inv.features.matching import Matching, fit_training_sound
+from mri_inv.features.timing import Timing
 from mri_inv.features.voice import fit_voice
 from mri_inv.models.estimator import Model, learn
 from mri_inv.models.predictor import PIECE_SECONDS
+from mri_inv.models.sharp import Sharpening
+from mri_inv.models.sharp_fit import fit_sharpener
 from mri_inv.models.training import Job, State, add_prefix
 from mri_inv.preprocessing import fingerprints
 from mri_inv.preprocessing.cache import Cache
@@ -155,6 +159,8 @@ def fit_dataset(
         if isinstance(model.front_end, Holding):
             arrays |= add_prefix(model.front_end.weights(), "front_end")
         run = Run(folder.path, manifest, model, arrays, device)
+        run = _with_sharp_frames(run, joined(train, valid) if manifest.refitted else train)
+        manifest = run.manifest
         del train, valid
 
         assessment = assess(run, dataset)
@@ -170,6 +176,17 @@ def fit_dataset(
                 evaluation.draft_report(drafts)
             write_record(drafts / MANIFEST, manifest)
     return run, evaluation
+
+
+def _with_sharp_frames(run: Run, examples: Sequence[Example]) -> Run:
+    """`run` with what it needs for sharp and guided frames, if it has a listener."""
+    front_end, profile = run.model.front_end, run.profile
+    if not (isinstance(front_end, Listening) and (listener := front_end.listener)):
+        return run
+    settings = Sharpening(Timing(causal=not listener.wide))
+    state = fit_sharpener(settings, examples, run.predictor, profile.articulators, profile.widths)
+    manifest = replace(run.manifest, sharpening=settings)
+    return replace(run, manifest=manifest, arrays=run.arrays | add_prefix(state, "sharp"))
 
 
 def _run_folder(path: Path) -> OutputFolder:

@@ -29,6 +29,7 @@ _SAME_SECONDS = 0.1
 
 def speaker_of(run: Run, corpus: str | PathLike[str] | Speaker | None) -> Speaker:
     """The run's speaker in `corpus`, or else in the corpus that it was fitted on."""
+    run.require_speaker()
     if isinstance(corpus, Speaker):
         return corpus
     manifest = run.manifest

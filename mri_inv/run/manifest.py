@@ -19,6 +19,7 @@ from mri_inv.corpus.splits import Split
 from mri_inv.features.conditioning import Conditioning
 from mri_inv.features.matching import Matching
 from mri_inv.features.voice import VoiceBands
+from mri_inv.models.sharp import Sharpening
 from mri_inv.models.training import State
 from mri_inv.preprocessing.info import RecordingInfo
 from mri_inv.preprocessing.settings import DataSettings
@@ -101,6 +102,8 @@ class Manifest:
     voice_bands: VoiceBands = VoiceBands()
     matching: Matching | None = Matching()
     """How new sound is brought to the training's. Runs of format 1 take it as it is."""
+    sharpening: Sharpening | None = None
+    """How its sharp frames are made, if it has any."""
     weights_digest: str | None = None
     """The SHA-256 of `model.safetensors`. Runs of format 1 have none."""
     beats_mean: bool | None = None

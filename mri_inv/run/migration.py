@@ -124,6 +124,7 @@ def from_format_1(run: Json, arrays: State) -> tuple[Json, State]:
         "conditioning": run["conditioning"] | _CONDITIONING,
         "voice_bands": _VOICE_BANDS,
         "matching": None,
+        "sharpening": None,
         "takes": [_UNREPAIRED | each for each in run["takes"]],
         "split": {"guard": 0.0} | run["split"],
         "problems": [{"routine": False} | each for each in run["problems"]],

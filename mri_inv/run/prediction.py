@@ -1,22 +1,25 @@
 """Predicted frames, and saving them as video or as numbers."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
-from mri_inv.core.errors import RunError
+from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.outputs import OutputFile, Protected
 from mri_inv.core.recording import Label, Sound
 from mri_inv.corpus.protection import EXPORT, protecting
-from mri_inv.run.profile import SpeakerProfile, View
+from mri_inv.corpus.textgrid import write_textgrid
+from mri_inv.models.predictor import Piece
+from mri_inv.run.profile import Look, SpeakerProfile, View
+from mri_inv.run.words import timed_phones
 from mri_inv.viz.export import write_csv, write_mat, write_npz
 
-SUFFIXES = (".mp4", ".gif", ".npz", ".csv", ".mat")
+SUFFIXES = (".mp4", ".gif", ".npz", ".csv", ".mat", ".TextGrid")
 
 
 class ActualFrames(NamedTuple):
@@ -37,19 +40,55 @@ class Prediction:
     sound: Sound
     times: np.ndarray
     """Each frame's time in the sound file that it was predicted from."""
-    pieces: Callable[[], Iterator[np.ndarray]]
-    """Computes the frames as flat `(T, D)` pieces, so that an hour need not fit in memory."""
+    pieces: Callable[[], Iterator[Piece]]
+    """Computes the frames in flat pieces, so that an hour need not fit in memory."""
     recorded: ActualFrames | None = None
     labels: tuple[Label, ...] = ()
     """On the clock of `sound`."""
     origins: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Each frame's `recording` and `trial`, where `sound` is several stretches end to end."""
     protected: Protected = field(default_factory=protecting)
+    guided: bool = False
+    """Whether `sharp` shows the phones of `labels`, whatever the sound."""
+
+    @property
+    def frames(self) -> np.ndarray:
+        """The least-error `(T, H, W)` grey levels of the crop, or `(T, channels)` values."""
+        return self._shaped(self._whole.frames)
+
+    @property
+    def sharp(self) -> np.ndarray:
+        """The frames that are shown. For a run without a listener, they are `frames`."""
+        return self._shaped(self._whole.shown)
+
+    @property
+    def unguided(self) -> np.ndarray:
+        """What `sharp` would be from the sound alone."""
+        return self._shaped(self._whole.unguided)
 
     @cached_property
-    def frames(self) -> np.ndarray:
-        """`(T, H, W)` grey levels of the crop, or `(T, channels)` values."""
-        return np.concatenate(list(self.pieces())).reshape(-1, *self.profile.target.shape)
+    def phones(self) -> tuple[Label, ...]:
+        """The `labels`, or else the phones that the listener hears."""
+        return self.labels or timed_phones(self.sound, "the sound")
+
+    def looking(self, look: Look) -> "Prediction":
+        """With `mean`, one that shows the least-error frames."""
+        if look not in get_args(Look):
+            raise SettingsError(f"look is {look!r}; give {' or '.join(get_args(Look))}")
+        if look == "sharp":
+            return self
+        return replace(self, pieces=lambda: (Piece(e.frames) for e in self.each()), guided=False)
+
+    def each(self) -> Iterator[Piece]:
+        """The pieces, which are computed anew only if they are not in memory."""
+        return iter([self._whole]) if "_whole" in vars(self) else self.pieces()
+
+    @cached_property
+    def _whole(self) -> Piece:
+        return Piece.joined(self.pieces())
+
+    def _shaped(self, frames: np.ndarray) -> np.ndarray:
+        return frames.reshape(-1, *self.profile.target.shape)
 
     def save(
         self,
@@ -58,9 +97,10 @@ class Prediction:
         slow: float = 1.0,
         contours: bool = False,
         view: View = "both",
+        look: Look = "sharp",
         overwrite: bool = False,
     ) -> Path:
-        """Write `.mp4`, `.gif`, `.npz`, `.csv` or `.mat`, by suffix.
+        """Write `.mp4`, `.gif`, `.npz`, `.csv`, `.mat` or `.TextGrid`, by suffix.
 
         An MRI video shows actual | predicted | error if frames were `recorded`, and an EMA
         video shows the avatar. For MRI, `.csv` and `.mat` hold the constriction traces.
@@ -68,7 +108,7 @@ class Prediction:
         """
         file = export_file(Path(path), self.protected, overwrite=overwrite)
         with file.writing() as draft:
-            self.write(draft, slow=slow, contours=contours, view=view)
+            self.write(draft, slow=slow, contours=contours, view=view, look=look)
         return file.path
 
     def write(
@@ -78,20 +118,21 @@ class Prediction:
         slow: float = 1.0,
         contours: bool = False,
         view: View = "both",
+        look: Look = "sharp",
         silent: bool = False,
     ) -> Path:
         """As `save`, without checking that `path` may be written."""
-        target = self.profile.target
+        target, shown = self.profile.target, self.looking(look)
         match path.suffix.lower():
             case ".npz":
-                simulated = self.profile.simulated
-                write_npz(
-                    path, self.pieces(), self.times, target, simulated=simulated, **self._extras()
-                )
+                series, simulated = map(_series, self.each()), self.profile.simulated
+                write_npz(path, series, self.times, target, simulated=simulated, **self._extras())
+            case ".textgrid":
+                write_textgrid(path, self.phones, self.sound.seconds)
             case ".csv":
-                write_csv(path, *self._columns(), self.times, self._places())
+                write_csv(path, *shown._columns(), self.times, shown._places())
             case ".mat":
-                values, names, _ = self._columns()
+                values, names, _ = shown._columns()
                 write_mat(
                     path,
                     values,
@@ -99,12 +140,12 @@ class Prediction:
                     target.fps,
                     self.sound,
                     times=self.played,
-                    steps=self._steps(),
+                    steps=shown._steps(),
                 )
             case _:
                 from mri_inv.viz.encode import write_video
 
-                pictures, fps = self.profile.video(self, slow=slow, contours=contours, view=view)
+                pictures, fps = self.profile.video(shown, slow=slow, contours=contours, view=view)
                 write_video(path, pictures, fps, None if silent else self.sound, slow=slow)
         return path
 
@@ -116,39 +157,53 @@ class Prediction:
     def _extras(self) -> dict[str, np.ndarray]:
         """What an `.npz` holds beside the frames."""
         extras = {**self.origins, "recording_times": self.times} if self.origins else {}
+        extras["guided"] = np.array(self.guided)
         if self.recorded:
-            extras["actual"] = self.recorded.frames.reshape(-1, *self.profile.target.shape)
+            extras["actual"] = self._shaped(self.recorded.frames)
             extras |= {"mask": self.recorded.mask, "actual_times": self.recorded.known_times}
         return extras
 
     def _places(self) -> dict[str, np.ndarray]:
         """The last columns of a CSV, which say where each row comes from."""
         if not self.recorded:
-            return {}
+            return {"guided": np.full(len(self.times), "yes")} if self.guided else {}
         return {"actual_time (s)": self.recorded.known_times.round(6), **self.origins}
 
     def _steps(self) -> dict[str, np.ndarray]:
         """The same for a `.mat`, which holds only numbers, at the start of each frame."""
         if not self.origins:
-            return {}
+            return {"guided": np.ones(len(self.times))} if self.guided else {}
         number = np.unique(self.origins["recording"], return_inverse=True)[1] + 1.0
         return {"recording": number, "recording_time": self.times - self.played[0]}
 
     def _columns(self) -> tuple[np.ndarray, Sequence[str], str]:
-        """Values, their names and their unit, with the actual ones after the predicted."""
-        names, unit = self.profile.trace_names()
-        values = np.concatenate([self.profile.traces(piece) for piece in self.pieces()])
-        if not self.recorded:
-            return values, names, unit
-        frames, mask, _ = self.recorded
-        actual = np.where(mask[:, None], self.profile.traces(frames), np.nan)
-        return np.hstack([values, actual]), [*names, *(f"actual_{name}" for name in names)], unit
+        """Values, their names and their unit, with any unguided or actual ones after the rest."""
+        (names, unit), traces = self.profile.trace_names(), self.profile.traces
+        parts = [
+            np.hstack([traces(each) for each in (piece.shown, piece.unguided)[: 1 + self.guided]])
+            for piece in self.each()
+        ]
+        values, prefixes = np.concatenate(parts), ["", "unguided_"][: 1 + self.guided]
+        if self.recorded:
+            frames, mask, _ = self.recorded
+            values = np.hstack([values, np.where(mask[:, None], traces(frames), np.nan)])
+            prefixes.append("actual_")
+        return values, [prefix + name for prefix in prefixes for name in names], unit
 
 
-def export_file(path: Path, protected: Protected, *, overwrite: bool) -> OutputFile:
+def _series(piece: Piece) -> dict[str, np.ndarray]:
+    """Under their names in an `.npz`."""
+    sharp = {} if piece.sharp is None else {"sharp": piece.shown}
+    unguided = {} if piece.guided is None else {"unguided": piece.unguided}
+    return {"frames": piece.frames} | sharp | unguided
+
+
+def export_file(
+    path: Path, protected: Protected, *, overwrite: bool, suffixes: Sequence[str] = SUFFIXES
+) -> OutputFile:
     """The place for an export, if it may be written."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise RunError(f"{path}: the name must end in one of {' '.join(SUFFIXES)}")
+    if path.suffix.lower() not in map(str.lower, suffixes):
+        raise RunError(f"{path}: the name must end in one of {' '.join(suffixes)}")
     file = OutputFile(path, EXPORT, protected, overwrite)
     file.check()
     return file

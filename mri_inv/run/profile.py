@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from mri_inv.core.errors import RunError
 from mri_inv.core.example import Trial
 from mri_inv.core.target import Target
+from mri_inv.evaluation.regions import REGIONS
+from mri_inv.models.sharp_fit import Articulators
 from mri_inv.models.training import State
 
 if TYPE_CHECKING:
@@ -23,6 +25,14 @@ if TYPE_CHECKING:
     from mri_inv.run.prediction import Prediction
 
 View = Literal["both", "cutaway", "face"]
+Look = Literal["sharp", "mean"]
+
+
+class Painter(NamedTuple):
+    """Draws single frames, and says where in the picture each of `REGIONS` lies, as x, y."""
+
+    paint: Callable[[np.ndarray], np.ndarray]
+    places: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,8 @@ class SpeakerProfile:
     simulated: bool
     arrays: State
     """The `mean` frame, the `voice`, the recordings' `fingerprints`, and what `measure` adds."""
+    builtin: bool = False
+    """Whether the head is a model, and no speaker's."""
 
     video_seconds: ClassVar[float] = 0
     """How much of the test data a report plays."""
@@ -41,6 +53,28 @@ class SpeakerProfile:
     def measure(dataset: Dataset, sample: np.ndarray) -> State:
         """The arrays that the methods below need, from a `(T, D)` sample of training frames."""
         return {}
+
+    @property
+    def remark(self) -> str:
+        """What every picture has to say of itself."""
+        if self.builtin:
+            return "model head, English sounds"
+        return "simulated speaker" if self.simulated else ""
+
+    @property
+    def width_unit(self) -> str:
+        return "mm"
+
+    def widths(self, frames: np.ndarray) -> np.ndarray:
+        """`(T, 5)` widths of the airway at `REGIONS` in `(T, D)` frames; NaN where not known."""
+        return np.full((len(frames), len(REGIONS)), np.nan)
+
+    def articulators(self, sample: np.ndarray) -> Articulators:
+        """What sharp frames need, from a `(T, D)` sample of training frames."""
+        return Articulators.of_channels(sample)
+
+    def painter(self) -> Painter:
+        raise RunError(f"a run of {self.target.kind} has no picture; use `predict`")
 
     def reference_head(self, manifest: Manifest) -> ReferenceHead | None:
         """What new recordings of the speaker are aligned and matched to."""

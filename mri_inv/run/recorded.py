@@ -10,18 +10,24 @@ import numpy as np
 from mri_inv.core.example import Trial
 from mri_inv.core.recording import Label, Recording, Sound, Speaker
 from mri_inv.features.conditioning import Conditioning, band_limit
+from mri_inv.models.predictor import Piece
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
 from mri_inv.preprocessing.repair import sound_of
 from mri_inv.run.held_out import repaired_as_fitted
 from mri_inv.run.prediction import ActualFrames, Prediction
 from mri_inv.run.run import Run
+from mri_inv.run.words import timed_phones
 
 
 def predict_with_actual(
-    run: Run, audio: Path, movement: Path, labels: Path | None = None
+    run: Run, audio: Path, movement: Path, labels: Path | None = None, text: str | None = None
 ) -> Prediction:
-    """The prediction from all of `audio`, with the nearest repaired frame of its recording."""
+    """The prediction from all of `audio`, with the nearest repaired frame of its recording.
+
+    It is never guided: `labels` or `text` only name the phones.
+    """
+    run.require_speaker()
     manifest = run.manifest
     recording = Recording(
         movement.stem, movement, audio, labels, fps=manifest.stated_fps, sensors=manifest.sensors
@@ -34,7 +40,12 @@ def predict_with_actual(
     rows = np.searchsorted((placed.times[1:] + placed.times[:-1]) / 2, prediction.times)
     near = np.abs(placed.times[rows] - prediction.times) < 0.75 / float(run.target.fps)
     recorded = ActualFrames(placed.values[rows], placed.mask[rows] & near, placed.own_times[rows])
-    return replace(prediction, recorded=recorded, labels=dataset.labels[recording.name])
+    timed = (
+        dataset.labels[recording.name]
+        if text is None
+        else timed_phones(prediction.sound, str(audio), text)
+    )
+    return replace(prediction, recorded=recorded, labels=timed)
 
 
 def join_trials(run: Run, dataset: Dataset, trials: Sequence[Trial]) -> Prediction:
@@ -71,7 +82,7 @@ def join_trials(run: Run, dataset: Dataset, trials: Sequence[Trial]) -> Predicti
         run.profile,
         Sound(samples, rate),
         np.concatenate([trial.times for trial in trials]),
-        lambda: (trial.predicted for trial in trials),
+        lambda: (Piece(trial.predicted, trial.sharp) for trial in trials),
         recorded,
         tuple(labels),
         {

@@ -15,6 +15,7 @@ from mri_inv.core.example import Trial
 from mri_inv.core.files import write_text
 from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.corpus.protection import protecting
+from mri_inv.evaluation.closures import ClosureScores
 from mri_inv.evaluation.comparison import paired_differences
 from mri_inv.evaluation.kind import scoring_of
 from mri_inv.evaluation.metrics import Scores, score
@@ -45,6 +46,7 @@ class Assessment:
     predict_seconds: float | None
     scores: Scores | None = None
     tract: TractScores | None = None
+    closures: ClosureScores | None = None
     validation: Scores | None = None
     beats_mean: bool | None = None
     """On the test data, or else on the validation data."""
@@ -67,8 +69,8 @@ class Evaluation:
         return self.report.scores
 
     def table(self) -> str:
-        """The results, with each coil's and the prediction times for EMA, and any differences."""
-        shown = list(self.report.presentation.details)
+        """The results and closures, any differences, and for EMA each coil's and the times."""
+        shown = ["closures", *self.report.presentation.details]
         shown += ["differences"] if len(self.assessments) > 1 else []
         details = report_tables(self.sendable)
         tables = [results_table(self.sendable), *(details[n] for n in shown if n in details)]
@@ -82,6 +84,7 @@ class Evaluation:
                 "simulated": each.run.manifest.simulated,
                 "test": each.scores and each.scores.summary(),
                 "tract": each.tract and each.tract.summary(),
+                "closures": each.closures and each.closures.summary(),
                 "validation": each.validation and each.validation.overall,
                 "baseline": each.scores and self.scores[BASELINE].overall,
                 "beats_mean": each.beats_mean,
@@ -138,7 +141,8 @@ class Evaluation:
         if BASELINE not in self.runs and first.trials:
             mean = first.run.profile.arrays["mean"]
             flat = [
-                replace(t, predicted=np.broadcast_to(mean, t.actual.shape)) for t in first.trials
+                replace(t, predicted=np.broadcast_to(mean, t.actual.shape), sharp=None)
+                for t in first.trials
             ]
             entries.insert(0, ModelResult(BASELINE, score(flat, repaired.target, mean), flat))
         plans = [run.manifest.plan for run in self.runs.values()]
@@ -222,6 +226,7 @@ def _entry(assessment: Assessment) -> ModelResult:
         fit_seconds=run.manifest.fit_seconds,
         predict_seconds=assessment.predict_seconds,
         tract=assessment.tract,
+        closures=assessment.closures,
         beats_mean=assessment.beats_mean,
         refitted=run.manifest.refitted,
     )

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,16 +12,18 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from mri_inv.core.errors import InputError, RunError
+from mri_inv.core.errors import InputError, RunError, SettingsError
 from mri_inv.core.files import atomic_write
 from mri_inv.core.outputs import Protected
 from mri_inv.core.progress import log
-from mri_inv.core.recording import Sound
+from mri_inv.core.recording import Label, Sound
 from mri_inv.core.target import Target
 from mri_inv.core.time import seconds_to_frames
 from mri_inv.corpus.audio import read_audio
+from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.protection import Corpus, protecting
 from mri_inv.evaluation.baseline import caution
+from mri_inv.features.alignment import hear_phones
 from mri_inv.features.conditioning import condition
 from mri_inv.features.front_end import Holding
 from mri_inv.features.hardware import choose_device
@@ -28,7 +31,8 @@ from mri_inv.features.matcher import FittedMatcher, Matcher
 from mri_inv.features.matching import TrainingSound
 from mri_inv.features.voice import Voice
 from mri_inv.models.estimator import Model
-from mri_inv.models.predictor import Predictor
+from mri_inv.models.predictor import Predictor, Sharpener
+from mri_inv.models.sharp import SpeakerSharpener
 from mri_inv.models.training import State, select_prefix
 from mri_inv.run.folder import UNFINISHED
 from mri_inv.run.kind import fitting_of
@@ -36,10 +40,16 @@ from mri_inv.run.manifest import MANIFEST, Manifest, read_manifest, refuse_newer
 from mri_inv.run.prediction import Prediction
 from mri_inv.run.profile import SpeakerProfile
 from mri_inv.run.saved_model import saved_model
+from mri_inv.run.words import known_phones, timed_phones
 
 WEIGHTS = "model.safetensors"
 METRICS = "metrics.json"
 RESULTS = "results.txt"
+
+BUILTIN = {"builtin": "mri", "builtin-avatar": "ema"}
+"""The names of the runs that need no folder, and their kinds."""
+
+Audio = str | PathLike[str] | Sound
 
 _FAR = 1.5
 
@@ -52,7 +62,7 @@ class Run:
     manifest: Manifest
     model: Model
     arrays: State
-    """The estimator's state as `model.*`, any listener as `front_end.*`, and `speaker.*`."""
+    """The estimator's state as `model.*`, any listener as `front_end.*`, `speaker.*`, `sharp.*`."""
     device: str = "cpu"
 
     @property
@@ -85,8 +95,27 @@ class Run:
         if self.manifest.beats_mean is False:
             log.warning("%s: %s", self.folder, caution(self.model.name, self.target))
 
-    def predict(self, audio: str | PathLike[str] | Sound) -> Prediction:
-        """Predict from an audio or video file, or a `Sound`, of any rate and level."""
+    def require_speaker(self) -> None:
+        """Raise unless it was fitted on a speaker, whose recordings it can be compared with."""
+
+    def for_streams(self) -> "Run":
+        """The run that a stream predicts with."""
+        return self
+
+    def predict(
+        self,
+        audio: Audio,
+        *,
+        text: str | None = None,
+        labels: str | PathLike[str] | Sequence[Label] | None = None,
+    ) -> Prediction:
+        """Predict from an audio or video file, or a `Sound`, of any rate and level.
+
+        With the English `text` that is spoken, or timed phones as `labels`, a run that has a
+        listener also shows what those should look like.
+        """
+        if text is not None and labels is not None:
+            raise SettingsError("give the text or the labels, and not both")
         if not isinstance(audio, str | PathLike | Sound):
             raise InputError(
                 f"cannot predict from {type(audio).__name__} values; give the path of an audio "
@@ -101,8 +130,7 @@ class Run:
         if not len(times):
             raise InputError(f"{name}: {sound.seconds:.3f} s is shorter than a frame; give more")
         heard = condition(sound, self.manifest.conditioning)
-        voice = Voice(**select_prefix(self.profile.arrays, "voice"))
-        strangeness = voice.strangeness(heard, self.manifest.voice_bands)
+        strangeness = self._strangeness(heard)
         if strangeness is None:
             log.warning("%s: no speech was heard", name)
         elif strangeness > _FAR:
@@ -111,8 +139,28 @@ class Run:
                 "noise), so trust the prediction less",
                 name,
             )
-        pieces = partial(self.predictor.pieces, heard, times)
-        return Prediction(self.profile, sound, times, pieces, protected=self.protected)
+        if isinstance(labels, str | PathLike):
+            labels = read_labels(Path(labels), None if isinstance(audio, Sound) else Path(audio))
+        labels, known = self._guidance(sound, name, text, tuple(labels or ()))
+        pieces = partial(self.predictor.pieces, heard, times, known)
+        prediction = Prediction(self.profile, sound, times, pieces, labels=labels)
+        return replace(prediction, protected=self.protected, guided=known is not None)
+
+    def _strangeness(self, heard: Sound) -> float | None:
+        voice = Voice(**select_prefix(self.profile.arrays, "voice"))
+        return voice.strangeness(heard, self.manifest.voice_bands)
+
+    def _guidance(
+        self, sound: Sound, name: str, text: str | None, labels: tuple[Label, ...]
+    ) -> tuple[tuple[Label, ...], np.ndarray | None]:
+        """The timed phones, and their probabilities if they are to guide the prediction."""
+        phones = cache(partial(hear_phones, sound))
+        if text is not None:
+            labels = timed_phones(sound, name, text, phones)
+            if not self.predictor.sharpener:
+                log.warning("%s has no listener, so the text only labels its frames", self.folder)
+        guides = labels and self.predictor.sharpener
+        return labels, known_phones(labels, phones, name) if guides else None
 
     def save_weights(self, folder: Path) -> str:
         """Write them into `folder`, and return their digest."""
@@ -130,8 +178,12 @@ class Run:
 
     @cached_property
     def predictor(self) -> Predictor:
-        piece = self.manifest.piece_seconds
-        return Predictor(self.model, self.state, self.target, piece, self.device, self._matcher())
+        piece, extras = self.manifest.piece_seconds, (self._matcher(), self._sharpener())
+        return Predictor(self.model, self.state, self.target, piece, self.device, *extras)
+
+    def _sharpener(self) -> Sharpener | None:
+        settings = self.manifest.sharpening
+        return SpeakerSharpener(settings, select_prefix(self.arrays, "sharp")) if settings else None
 
     def _matcher(self) -> FittedMatcher | None:
         matching, speaker = self.manifest.matching, self.profile.arrays
@@ -148,14 +200,22 @@ class Run:
 def load_run(
     folder: str | PathLike[str], *, model: Model | None = None, device: str = "auto"
 ) -> Run:
-    """Open a finished run. Nothing in it is executed or imported.
+    """Open a finished run, `builtin` or `builtin-avatar`. Nothing in a run is executed.
 
     A run of your own `Model` needs that `model` again; its settings come from the run.
     """
     folder = Path(folder)
     if not (folder / MANIFEST).is_file():
+        if str(folder) in BUILTIN:
+            from mri_inv.run.builtin import builtin_run
+
+            return builtin_run(str(folder), choose_device(device))
         inner = sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
-        advice = f"did you mean {inner[-1]}?" if inner else "give the folder that `fit` printed"
+        advice = (
+            f"did you mean {inner[-1]}?"
+            if inner
+            else "give the folder that `fit` printed, or builtin"
+        )
         if (folder / UNFINISHED).is_dir():
             advice = "repeat the `fit` command to finish it"
         raise RunError(f"{folder}: no finished run is there; {advice}")

@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 import numpy as np
 
 from mri_inv.run.grid import Cell
-from mri_inv.viz.tables import Table, save_table
+from mri_inv.viz.table import Table, save_table
 from mri_inv.viz.terminal import as_text
 
 SWEEP_FILES = ("results.csv", "results.tex", "errors.png", "errors.pdf", "curves.png", "curves.pdf")

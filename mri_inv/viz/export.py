@@ -2,9 +2,10 @@
 
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -18,16 +19,16 @@ from mri_inv.corpus.tables import write_table
 
 def write_npz(
     path: Path,
-    pieces: Iterable[np.ndarray],
+    pieces: Iterable[Mapping[str, np.ndarray]],
     times: np.ndarray,
     target: Target,
     *,
     simulated: bool,
     **extra_arrays: np.ndarray,
 ) -> None:
-    """Write `frames`, `times`, `fps`, `unit`, `simulated`, and `crop` or `channels`.
+    """Write `times`, `fps`, `unit`, `simulated`, `crop` or `channels`, and each series of frames.
 
-    The frames come as `pieces`, and are never all in memory.
+    The series come by name, as `pieces`, and are never all in memory.
     """
     arrays: dict[str, Any] = {
         "times": times,
@@ -40,13 +41,23 @@ def write_npz(
     with atomic_write(path) as partial:
         with partial.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays | extra_arrays)
-        with (
-            zipfile.ZipFile(partial, "a") as archive,
-            archive.open("frames.npy", "w", force_zip64=True) as frames,
-        ):
-            np.lib.format.write_array_header_1_0(frames, header)
-            for piece in pieces:
-                frames.write(piece.astype("<f4", copy=False).tobytes())
+        with zipfile.ZipFile(partial, "a") as archive, ExitStack() as stack:
+            # An archive takes one member at a time, so the other series wait in files.
+            files: dict[str, IO[bytes]] = {}
+            for name, frames in (each for piece in pieces for each in piece.items()):
+                if name not in files:
+                    waiting = partial.with_name(name)
+                    opened = waiting.open("wb") if files else _member(archive, name)
+                    files[name] = stack.enter_context(opened)
+                    np.lib.format.write_array_header_1_0(files[name], header)
+                files[name].write(np.ascontiguousarray(frames, "<f4").data)
+            stack.close()
+            for name in list(files)[1:]:
+                archive.write(partial.with_name(name), f"{name}.npy")
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    return archive.open(f"{name}.npy", "w", force_zip64=True)
 
 
 def write_csv(

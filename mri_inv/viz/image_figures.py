@@ -83,7 +83,7 @@ def frames_figure(report: Report) -> Figure:
     models = [entry for entry in report.models if entry.trials]
     index, frames = busiest_stretch(models[0].trials, _FRAMES, step)
     trial = models[0].trials[index]
-    shown = [(entry.name, entry.trials[index].predicted[frames]) for entry in models]
+    shown = [(entry.name, entry.trials[index].shown[frames]) for entry in models]
     shown += [] if report.anonymous else [("actual", trial.actual[frames])]
     names, rows = zip(*shown, strict=True)
     times = trial.times[frames]

@@ -23,7 +23,7 @@ def trajectory_figure(report: Report, channels: Sequence[str]) -> Figure:
     models = [entry for entry in report.models if entry.trials]
     index, frames = _stretch(report, models[0].trials)
     trial = models[0].trials[index]
-    predicted = {entry.name: entry.trials[index].predicted for entry in models}
+    predicted = {entry.name: entry.trials[index].shown for entry in models}
     labels = [f"{channel} ({report.target.unit})" for channel in channels]
     actual = None if report.anonymous else trial.actual
     return _traces(report, trial, frames, actual, predicted, labels, columns=2)

@@ -7,7 +7,7 @@ from typing import Any
 from mri_inv.core.example import Trial
 from mri_inv.viz.results import ModelResult, Report
 
-_CHOICES = {"crop", "align", "sync", "brightness"}
+_CHOICES = {"crop", "align", "sync", "brightness", "upright", "captions"}
 """The settings whose text is one of a few fixed words. Any other may name a file."""
 
 
@@ -46,7 +46,7 @@ def _entry(entry: ModelResult, aliases: Mapping[str, str]) -> ModelResult:
 
 def _trial(trial: Trial, alias: str) -> Trial:
     place = trial.name.partition(trial.recording)[2]
-    return replace(trial, name=alias + place, recording=alias, labels=())
+    return replace(trial, name=alias + place, recording=alias, labels=(), phones=())
 
 
 def _settings(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,8 @@ from mri_inv.viz.results import (
     ModelResult,
     Report,
 )
-from mri_inv.viz.tables import report_tables, save_table
+from mri_inv.viz.table import save_table
+from mri_inv.viz.tables import report_tables
 
 __all__ = ["HeadPicture", "ModelResult", "Report", "write_report"]
 

@@ -21,6 +21,7 @@ from mri_inv.evaluation.published import Published
 from mri_inv.viz.kind import Presentation, presentation_of
 
 if TYPE_CHECKING:
+    from mri_inv.evaluation.closures import ClosureScores
     from mri_inv.evaluation.tract import TractScores
 
 BASELINE = "mean"
@@ -50,6 +51,7 @@ class ModelResult:
     predict_seconds: float | None = None
     """Per second of audio."""
     tract: TractScores | None = None
+    closures: ClosureScores | None = None
     beats_mean: bool | None = None
     refitted: bool = False
     """Whether it also learnt from the validation data."""

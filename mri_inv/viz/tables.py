@@ -1,38 +1,15 @@
-"""A report's tables, as rows of text for the terminal, the page, CSV and LaTeX."""
+"""A report's tables."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
-from mri_inv.core.files import write_text
-from mri_inv.corpus.tables import write_table
 from mri_inv.evaluation.bootstrap import CONFIDENCE, MIN_TRIALS
 from mri_inv.evaluation.metrics import Measures
+from mri_inv.viz.closure_tables import closure_tables, region_name
 from mri_inv.viz.results import Report
+from mri_inv.viz.table import DASH, Table, number
 
 _LEVEL = f"{CONFIDENCE:.0%}"
-_DASH = "\N{EN DASH}"
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # or a row's \\ would read them
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}"}
-    | {"`": r"\textasciigrave{}", _DASH: "--", "\n": " "}
-)
-
-
-@dataclass(frozen=True)
-class Table:
-    """Text cells, of which the first `labels` columns name the row. Unknown values are empty."""
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    notes: Sequence[str] = ()
-    labels: int = 1
-    source: str = ""
-    """Where the figures in its column Published come from."""
 
 
 def results_table(report: Report) -> Table:
@@ -52,12 +29,12 @@ def results_table(report: Report) -> Table:
     columns = {
         "Model": list(report.scores),
         headings[headline]: [_cell(each.error, headline) for each in scores],
-        f"{_LEVEL} CI": [_DASH.join(_cell(end, headline) for end in each) for each in bounds],
+        f"{_LEVEL} CI": [DASH.join(_cell(end, headline) for end in each) for each in bounds],
         "Published": [str(quoted.get(name, "")) for name in report.scores],
     } | {headings[m]: [_cell(each.overall[m], m) for each in scores] for m in others}
     if "times" in report.presentation.details:
         times = [entry.predict_seconds for entry in report.entries if entry.scores]
-        columns["Predict (s/s)"] = [_number(seconds, 4) for seconds in times]
+        columns["Predict (s/s)"] = [number(seconds, 4) for seconds in times]
     if report.cautions:
         verdicts = {True: "yes", False: "no", None: ""}
         columns["Beats mean"] = [verdicts[e.beats_mean] for e in report.entries if e.scores]
@@ -95,8 +72,9 @@ def report_tables(report: Report) -> dict[str, Table]:
         "intervals": _intervals_table(report),
         "channels": _channel_table(report),
         "tract": _tract_table(report),
+        **closure_tables({e.name: e.closures for e in report.models if e.closures}),
         "times": _times_table(report),
-        "phones": _error_table(report, "Phone", phones),
+        "phones": replace(_error_table(report, "Phone", phones), notes=_label_notes(report)),
         "trials": _error_table(report, "Trial", trials),
         "recordings": _key_table(report),
     }
@@ -104,42 +82,6 @@ def report_tables(report: Report) -> dict[str, Table]:
         name: replace(table, title=_marked(table.title, report)) for name, table in details.items()
     }
     return {name: table for name, table in tables.items() if table.rows}
-
-
-def save_table(table: Table, stem: Path, *, simulated: bool) -> None:
-    """Write `stem.csv` and `stem.tex`. CSV has no title or notes, so last columns stand in."""
-    header, rows = table.header, table.rows
-    if table.source:
-        quoted = header.index("Published")
-        header, rows = [*header, "Published in"], [[*r, r[quoted] and table.source] for r in rows]
-    if simulated:
-        header, rows = [*header, "Data"], [[*row, "simulated"] for row in rows]
-    write_table(stem.with_name(f"{stem.name}.csv"), header, rows)
-    write_text(stem.with_name(f"{stem.name}.tex"), _latex(table))
-
-
-def _latex(table: Table) -> str:
-    header, *rows = (
-        "    " + " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
-        for row in (table.header, *table.rows)
-    )
-    caption = " ".join([f"{table.title}.", *table.notes]).translate(_LATEX)
-    alignment = ("l" * table.labels).ljust(len(table.header), "r")
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}",
-        r"  \centering",
-        rf"  \caption{{{caption}}}",
-        rf"  \begin{{tabular}}{{{alignment}}}",
-        r"    \toprule",
-        header,
-        r"    \midrule",
-        *rows,
-        r"    \bottomrule",
-        r"  \end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def _marked(title: str, report: Report) -> str:
@@ -151,12 +93,8 @@ def _headings(report: Report) -> dict[str, str]:
     return {name: each.heading for name, each in report.presentation.measures.items()}
 
 
-def _number(value: float | None, decimals: int) -> str:
-    return "" if value is None or math.isnan(value) else f"{value:z.{decimals}f}"
-
-
 def _cell(value: float | None, measure: str) -> str:
-    return _number(value, 3 if measure in ("explained", "ssim", "r") else 2)
+    return number(value, 3 if measure in ("explained", "ssim", "r") else 2)
 
 
 def _speech_table(report: Report) -> Table:
@@ -169,7 +107,13 @@ def _speech_table(report: Report) -> Table:
             [name, *(_cell(row[measure], measure) for measure in measures), str(row["frames"])]
             for name, row in speech.items()
         ],
+        _label_notes(report),
     )
+
+
+def _label_notes(report: Report) -> list[str]:
+    by_model = any(scores.model_labelled for scores in report.scores.values())
+    return ["Phones are model-labelled, from the recordings' texts."] * by_model
 
 
 def _differences_table(report: Report, measure: str) -> Table:
@@ -177,7 +121,7 @@ def _differences_table(report: Report, measure: str) -> Table:
         [
             each.model,
             each.reference,
-            *(_number(value, 3) for value in (each.value, *(each.interval or (None, None)))),
+            *(number(value, 3) for value in (each.value, *(each.interval or (None, None)))),
             ("yes" if each.clear else "no") if each.interval else "too few trials",
         ]
         for each in report.differences
@@ -194,7 +138,7 @@ def _differences_table(report: Report, measure: str) -> Table:
 
 def _intervals_table(report: Report) -> Table:
     rows = [
-        [name, heading, *(_number(x, 3) for x in (scores.overall[measure], *bounds))]
+        [name, heading, *(number(x, 3) for x in (scores.overall[measure], *bounds))]
         for name, scores in report.scores.items()
         for measure, heading in _headings(report).items()
         if (bounds := scores.intervals[measure])
@@ -205,7 +149,7 @@ def _intervals_table(report: Report) -> Table:
 
 def _channel_table(report: Report) -> Table:
     columns = {
-        f"{name} {heading}": [_number(each[measure], 2) for each in scores.channels.values()]
+        f"{name} {heading}": [number(each[measure], 2) for each in scores.channels.values()]
         for measure, heading in (("rmse", report.target.unit), ("r", "r"))
         for name, scores in report.scores.items()
     }
@@ -221,10 +165,10 @@ def _tract_table(report: Report) -> Table:
     first = next(iter(tracts.values()), None)
     if first is None:
         return Table("Vocal-tract shape", [], [])
-    regions = [f"{name.replace('_', ' ').capitalize()} r" for name in first.correlations]
+    regions = [f"{region_name(name)} r" for name in first.correlations]
     header = [f"Contour distance ({first.unit})", *regions]
     rows = [
-        [name, *(_number(x, 2) for x in (tract.contour_distance, *tract.correlations.values()))]
+        [name, *(number(x, 2) for x in (tract.contour_distance, *tract.correlations.values()))]
         for name, tract in tracts.items()
     ]
     note = "r is the correlation of a region's predicted and actual constriction traces."
@@ -235,13 +179,13 @@ def _times_table(report: Report) -> Table:
     published = report.published
     header = ["Model", "Fit (s)", "Predict (s per s of audio)"]
     rows = [
-        [entry.name, _number(entry.fit_seconds, 1), _number(entry.predict_seconds, 4)]
+        [entry.name, number(entry.fit_seconds, 1), number(entry.predict_seconds, 4)]
         for entry in report.models
         if entry.fit_seconds is not None or entry.predict_seconds is not None
     ]
     if not (published and any(row[0] in published.predict_seconds for row in rows)):
         return Table("Computing time", header, rows)
-    rows = [[*row, _number(published.predict_seconds.get(row[0]), 3)] for row in rows]
+    rows = [[*row, number(published.predict_seconds.get(row[0]), 3)] for row in rows]
     source = f"{published.source}, on other hardware, features excluded"
     notes = [f"Published: {source}."]
     return Table("Computing time", [*header, "Published"], rows, notes, source=source)
@@ -255,7 +199,7 @@ def _key_table(report: Report) -> Table:
 def _error_table(report: Report, item: str, models: Mapping[str, Sequence[Measures]]) -> Table:
     """The RMSE of each named item. Pixel RMSE would flatter those with few frames."""
     rows = [
-        [row[0]["name"], str(row[0]["frames"]), *(_number(each["rmse"], 2) for each in row)]
+        [row[0]["name"], str(row[0]["frames"]), *(number(each["rmse"], 2) for each in row)]
         for row in zip(*models.values(), strict=True)
     ]
     title = f"RMSE of each {item.lower()}, in {report.target.unit}"

@@ -7,7 +7,7 @@ import rich.box
 import rich.console
 import rich.table
 
-from mri_inv.viz.tables import Table
+from mri_inv.viz.table import Table
 
 _WIDTH = 100
 

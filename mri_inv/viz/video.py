@@ -29,8 +29,10 @@ class Compositor:
 
     head: np.ndarray
     crop: Crop
-    simulated: bool = False
+    remark: str = ""
+    """Written under the title, such as that the speaker is simulated."""
     contours: Contours | None = None
+    title: str = "Predicted"
 
     def picture(
         self, predicted: np.ndarray, actual: np.ndarray | None = None, *, caption: str = ""
@@ -39,7 +41,7 @@ class Compositor:
 
         It is grey, or RGB where it shows contours or the error.
         """
-        panel = self._panel(predicted, "Predicted", caption)
+        panel = self._panel(predicted, self.title, caption)
         if actual is None:
             return panel
         panels = [self._panel(actual, "Actual", caption), panel, self._error(predicted, actual)]
@@ -48,18 +50,24 @@ class Compositor:
     def without_actual(self, predicted: np.ndarray, *, caption: str = "") -> np.ndarray:
         """As `picture` with `actual`, for a moment at which no frame counts."""
         blank = self._enlarged(np.zeros_like(self._dimmed), "No usable frame here", "")
-        return np.hstack([blank, _rgb(self._panel(predicted, "Predicted", caption)), blank])
+        return np.hstack([blank, _rgb(self._panel(predicted, self.title, caption)), blank])
+
+    def bare(self, frame: np.ndarray) -> np.ndarray:
+        """The picture of one frame without the strip under it."""
+        return self.picture(frame)[:-_BAND]
+
+    def placed(self, points: np.ndarray) -> np.ndarray:
+        """Where x, y in the crop lie in a picture."""
+        return (points + np.add(self.crop[:2], 0.5)) * self._scale - 0.5
 
     def _panel(self, frame: np.ndarray, title: str, caption: str) -> np.ndarray:
         levels = self._in_head(frame).clip(0, 255).round().astype(np.uint8)
-        if self.simulated:
-            title += "\nsimulated speaker"
+        title = f"{title}\n{self.remark}".strip()
         panel = self._enlarged(cv2.LUT(levels, self._tones), title, caption)
         if self.contours is None:
             return panel
-        corner = np.array([self.crop.x, self.crop.y]) + 0.5
         lines = [
-            (((line + corner) * self._scale - 0.5) * 2**_SUBPIXEL_BITS).round().astype(np.int32)
+            (self.placed(line) * 2**_SUBPIXEL_BITS).round().astype(np.int32)
             for line in self.contours(frame)
         ]
         return cv2.polylines(_rgb(panel), lines, False, _YELLOW, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
@@ -124,23 +132,19 @@ class Compositor:
 
 
 def mri_pictures(
+    compositor: Compositor,
     predicted: np.ndarray,
     *,
-    head: np.ndarray,
-    crop: Crop,
     times: np.ndarray,
-    simulated: bool,
     actual: np.ndarray | None = None,
     mask: np.ndarray | None = None,
     labels: Sequence[Label] = (),
-    contours: Contours | None = None,
 ) -> Iterator[np.ndarray]:
-    """`Compositor` pictures of `(T, h, w)` frames, made one at a time.
+    """Pictures of `(T, h, w)` frames, made one at a time.
 
     Each is captioned with the phone and word that `labels` give for its time. Of the `actual`
     frames, only those in `mask` are shown.
     """
-    compositor = Compositor(head, crop, simulated, contours)
     captions = np.full(len(times), "", object)
     for label in labels:
         if label.phone:

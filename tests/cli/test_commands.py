@@ -41,6 +41,11 @@ def test_help_loads_no_numerical_library():
         ("predict nowhere hello.wav -o x.mp4", "nowhere: no finished run"),
         ("predict {run} {run}/run.json -o x.mp4", "run.json"),
         ("predict {run} hello.wav -o x.avi", "must end in one of"),
+        ("predict builtin hello.wav -o x.csv --text a --labels a.lab", "not both"),
+        ("contrast builtin hello.wav -o x.png", "give 2 to 6 sounds, not 1"),
+        ("contrast builtin a.wav b.wav -o x.csv", "must end in one of .mp4 .png .pdf"),
+        ("contrast builtin a.wav b.wav -o x.png --text a", "as many texts"),
+        ("evaluate builtin", "its head is a model"),
         ("sweep", "the sweep is empty"),
     ],
 )

@@ -43,10 +43,12 @@ def picture(page):
     return page.locator("#picture").screenshot()
 
 
-@pytest.mark.parametrize("name", ["causal_run", "ema_run"])
+@pytest.mark.parametrize("name", ["causal_run", "ema_run", "builtin"])
 def test_the_microphone_moves_the_picture_and_shows_the_latency(request, visit, name):
     page = visit(request.getfixturevalue(name))
-    expect(page.locator("#caption")).to_contain_text("only heard the phantom")
+    expect(page.locator("#caption")).to_contain_text(
+        "a model" if name == "builtin" else "only heard the phantom"
+    )
     rest = picture(page)
     page.click("#listen")
     expect(page.locator("#p95")).to_have_text(re.compile(r"^\d+$"))

@@ -77,3 +77,14 @@ def test_frames_come_as_soon_as_their_look_ahead_has_passed_and_memory_stays_fla
 def test_a_model_that_cannot_stream_is_refused_with_one_that_can(mri_run):
     with pytest.raises(MriInvError, match=r"sequence .* --model causal"):
         Stream(replace(mri_run, model=find_model("sequence", "mri")), 16_000)
+
+
+@pytest.mark.parametrize("name", ["causal_run", "builtin"])
+def test_any_chunks_give_the_same_sharp_frames(request, speech, name):
+    run, sound = request.getfixturevalue(name), Sound(speech.samples[:50_000], speech.sample_rate)
+    level = speech_level(block_powers(band_limit(sound, run.manifest.conditioning)))
+    stream = Stream(run, sound.sample_rate, level=level)
+    parts = [*map(stream.push, np.array_split(sound.samples, 37)), stream.finish()]
+    differences = np.concatenate([e.sharp for e in parts]) - run.for_streams().predict(sound).sharp
+    assert stream.look_ahead < 0.06
+    assert np.abs(differences).mean() < 0.01

@@ -14,9 +14,9 @@ REST = CROP.of(HEAD)
 SCALE, SIDE = 6, 408
 
 
-def pictures(frames, **options):
+def pictures(frames, contours=None, **options):
     times = (np.arange(len(frames)) + 0.5) / 10
-    return list(mri_pictures(frames, head=HEAD, crop=CROP, times=times, simulated=False, **options))
+    return list(mri_pictures(Compositor(HEAD, CROP, "", contours), frames, times=times, **options))
 
 
 def test_a_dark_head_fills_the_display_range():
@@ -66,7 +66,9 @@ def test_phones_show_during_their_own_frames_only():
 
 
 def test_a_simulated_speaker_is_marked():
-    real, simulated = (Compositor(HEAD, CROP, each).picture(REST) for each in (False, True))
+    real, simulated = (
+        Compositor(HEAD, CROP, each).picture(REST) for each in ("", "simulated speaker")
+    )
     assert (real[:SIDE] == simulated[:SIDE]).all()
     assert (simulated[SIDE:] > 100).sum() > 2 * (real[SIDE:] > 100).sum() > 0
 

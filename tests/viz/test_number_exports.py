@@ -17,8 +17,11 @@ POSITIONS = np.float32(np.random.default_rng(0).normal([9, 4, 8, -20, -45, 2], s
 
 def test_npz_says_what_its_frames_are(tmp_path):
     frames = np.arange(2400, dtype=np.float32).reshape(2, -1)
-    write_npz(tmp_path / "a.npz", [frames[:1], frames[1:]], IMAGE.times(2), IMAGE, simulated=True)
+    pieces = [{"frames": each, "sharp": -each} for each in (frames[:1], frames[1:])]
+    write_npz(tmp_path / "a.npz", pieces, IMAGE.times(2), IMAGE, simulated=True)
+    assert [each.name for each in tmp_path.iterdir()] == ["a.npz"]
     with np.load(tmp_path / "a.npz") as file:
+        assert (file["sharp"] == -file["frames"]).all()
         assert (file["frames"] == frames.reshape(2, 30, 40)).all()
         assert file["times"] == pytest.approx([0.5 / 23.18, 1.5 / 23.18])
         assert file["crop"].tolist() == [16, 20, 40, 30]
@@ -27,7 +30,14 @@ def test_npz_says_what_its_frames_are(tmp_path):
 
 def test_npz_takes_extra_arrays_and_other_times(tmp_path):
     target, times = CoilTarget(CHANNELS, Fraction(200)), np.arange(300) + 7.0
-    write_npz(tmp_path / "a.npz", [POSITIONS], times, target, simulated=False, actual=POSITIONS)
+    write_npz(
+        tmp_path / "a.npz",
+        [{"frames": POSITIONS}],
+        times,
+        target,
+        simulated=False,
+        actual=POSITIONS,
+    )
     with np.load(tmp_path / "a.npz") as file:
         assert tuple(file["channels"]) == CHANNELS
         assert (file["times"] == times).all()
@@ -35,7 +45,7 @@ def test_npz_takes_extra_arrays_and_other_times(tmp_path):
 
 
 def test_npz_never_holds_all_its_frames(tmp_path):
-    pieces = (np.zeros((100, 1200), np.float32) for _ in range(50))
+    pieces = (dict.fromkeys("ab", np.zeros((100, 1200), np.float32)) for _ in range(50))
     tracemalloc.start()
     write_npz(tmp_path / "a.npz", pieces, IMAGE.times(5000), IMAGE, simulated=False)
     peak = tracemalloc.get_traced_memory()[1]

@@ -23,7 +23,8 @@ from mri_inv.viz.encode import write_video
 from mri_inv.viz.figures import save_figure, sweep_figure
 from mri_inv.viz.report import HeadPicture, ModelResult, Report, write_report
 from mri_inv.viz.stretch import busiest_stretch
-from mri_inv.viz.tables import report_tables, results_table, save_table
+from mri_inv.viz.table import save_table
+from mri_inv.viz.tables import report_tables, results_table
 from tests.browser import chromium, page  # noqa: F401
 
 AWKWARD = r"=<b>$\q_1$ & 50% ʃ語"

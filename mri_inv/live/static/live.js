@@ -161,6 +161,14 @@ function renderReplay() {
   for (const [each, button] of clipButtons) button.ariaPressed = each === file;
 }
 
+function caption() {
+  if (run.builtin) return "This head is a model, not yours. It makes the English sounds that are nearest to what it hears.";
+  if (run.simulated) return "Simulated speaker: this model has only heard the phantom, and will misread a real voice.";
+  return run.rig
+    ? `Predicted from sound. These are the movements of training speaker ${run.speaker} in a generic head, not your anatomy.`
+    : `Predicted from sound. The anatomy is that of training speaker ${run.speaker}, not yours.`;
+}
+
 function onChoice(id, choose) {
   for (const button of $(id).children) {
     button.onclick = () => {
@@ -221,11 +229,7 @@ document.title = $("title").textContent = `Live ${run.rig ? "avatar" : "MRI"} of
 $("avatar").hidden = !run.rig;
 $("look-ahead").textContent = `Includes up to ${Math.round(1000 * run.lookAhead)} ms for which the ${run.model} model listens ahead.`;
 $("limits").textContent = `Or drop one on the page. A file or recording can be up to ${run.maxSeconds} s long.`;
-$("caption").classList.toggle("warn", run.simulated);
-$("caption").textContent = run.simulated
-  ? "Simulated speaker: this model has only heard the phantom, and will misread a real voice."
-  : run.rig
-    ? `Predicted from sound. These are the movements of training speaker ${run.speaker} in a generic head, not your anatomy.`
-    : `Predicted from sound. The anatomy is that of training speaker ${run.speaker}, not yours.`;
+$("caption").classList.toggle("warn", run.simulated && !run.builtin);
+$("caption").textContent = caption();
 screen.paint(await (await request("rest")).arrayBuffer());
 report(READY);

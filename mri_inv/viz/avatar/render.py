@@ -1,6 +1,6 @@
 """Pictures of the posed head, for the video export."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 import cv2
@@ -81,6 +81,20 @@ class _Panel:
 
     def _paint(self, vertices: np.ndarray, triangles: np.ndarray) -> None:
         paint(vertices, np.ascontiguousarray(triangles), self._pixels, self._depth)
+
+
+def cutaway_points(places: np.ndarray) -> np.ndarray:
+    """Where `(K, 2)` places of the midsagittal cut lie in the picture of that view, as x, y."""
+    view = scene.VIEWS["cutaway"]
+    return (
+        np.array([_WIDTHS["cutaway"], _HEIGHT]) / 2 - (places - view.centre) * _HEIGHT / view.span
+    )
+
+
+def cutaway(rig: Rig) -> Callable[[np.ndarray], np.ndarray]:
+    """From a frame to that view alone, without a footer."""
+    panel = _Panel(rig, scene.VIEWS["cutaway"], _WIDTHS["cutaway"])
+    return lambda frame: panel.picture(rig.pose(frame))
 
 
 def _shrunk(samples: np.ndarray) -> np.ndarray:

@@ -19,9 +19,10 @@ from mri_inv.viz.avatar.mesh import Mesh, join
 
 _UL, _LL, _JAW, _T1, _T2, _T3, _V = range(len(COILS))
 
-_CONTACT_SHARE = {_T1: 0.2, _T2: 0.02, _T3: 0.03}
-"""Roughly the share of running speech in which each part of the tongue touches the palate."""
-_LIPS_CLOSED_SHARE = 0.07
+CONTACT_SHARES = (0.07, 0.2, 0.02, 0.03)
+"""Roughly the share of running speech in which the lips meet, and each tongue coil the palate."""
+_TONGUE_COILS = (_T1, _T2, _T3)
+_OPEN_PORT = 5.5
 _LIP_SQUEEZE = 1.0
 """The mm that lip coils still approach each other after the lips have met."""
 _JAW_SHARES = {_JAW: 1.0, _LL: 0.6, _T1: 0.4, _T2: 0.3, _T3: 0.25}
@@ -64,6 +65,17 @@ class Rig:
         tongue = _confine(self._tongue(shifts, jaw), jaw, velum) - TONGUE
         return np.r_[jaw, self._lips(shifts, jaw), velum, tongue.ravel()].astype(np.float32)
 
+    def widths(self, frames: np.ndarray) -> np.ndarray:
+        """`(T, 5)` mm at the lips, tongue tip, body, root and velum; NaN where no coil tells."""
+        shifts = np.clip(_by_coil(frames, self.channels) - self.rest, *self.reach)
+        rooms = np.full((len(COILS), len(frames)), np.nan)
+        for (coil, point), lift in zip(self.tongue_points.items(), self.tongue_lifts, strict=True):
+            rooms[coil] = _room(TONGUE[point] + np.nan_to_num(shifts[:, coil])) - lift
+        lips = self.lip_gap + np.nan_to_num(shifts[:, _UL, 1]) - shifts[:, _LL, 1]
+        port = np.interp(shifts[:, _V, 1], self.velum_range, [_OPEN_PORT, 0])
+        body, root = np.fmin(rooms[_T2], rooms[_T3]), np.full(len(frames), np.nan)
+        return np.column_stack([lips, rooms[_T1], body, root, port]).clip(0)
+
     @cached_property
     def layers(self) -> dict[str, Mesh]:
         """The meshes that a pose moves, by name."""
@@ -98,11 +110,12 @@ class Rig:
         upper = shifts[_UL]
         lower = np.where(np.isnan(self.rest[_LL]), carried, shifts[_LL])
         gap = np.clip(self.lip_gap + upper[1] - lower[1], 0, 26)
-        upper_x, lower_x = np.clip([upper[0], lower[0] - carried[0]], -2, 6)
+        upper_x, lower_x = np.clip([upper[0], lower[0] - carried[0]], [-2, -7], 6)
         pucker = np.clip(1.3 * (upper_x + lower_x), -2, 9)
+        tucked = ramp(lower_x, -3, -5)  # under the teeth, as for f
         lower_x += 0.3 * self.jaw_rest
         # Closing lips also line up, so that the lower meets the upper and not the air behind it.
-        lower_x += 0.8 * ramp(gap, 5, 0) * (upper_x - lower_x - on_jaw[0] * jaw)
+        lower_x += 0.8 * ramp(gap, 5, 0) * (1 - tucked) * (upper_x - lower_x - on_jaw[0] * jaw)
         upper_y = np.clip(0.35 * self.lip_gap + upper[1], -3, 6)
         lower_y = upper_y - gap - on_jaw[1] * jaw
         return np.array([upper_x, upper_y, lower_x, lower_y, pucker])
@@ -129,7 +142,9 @@ class Rig:
         return CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(np.arange(len(TONGUE)))
 
 
-def fit_rig(positions: np.ndarray, channels: Sequence[str]) -> Rig:
+def fit_rig(
+    positions: np.ndarray, channels: Sequence[str], contacts: Sequence[float] = CONTACT_SHARES
+) -> Rig:
     """Fit the head to `(T, channels)` positions in mm, x forward and y up, from any origin.
 
     Channels are named like `T1_x`. Any may be missing or hold NaNs; unknown ones are ignored.
@@ -146,8 +161,8 @@ def fit_rig(positions: np.ndarray, channels: Sequence[str]) -> Rig:
         jaw_gains[coil] = -_JAW_SHARES[coil]
     opening = shifts[..., 1] @ jaw_gains
     lower_lip = shifts[:, _LL, 1] if present[_LL] else -opening
-    lip_gap = -np.quantile(shifts[:, _UL, 1] - lower_lip, _LIPS_CLOSED_SHARE)
-    points = _tongue_points(rest)
+    lip_gap = -np.quantile(shifts[:, _UL, 1] - lower_lip, contacts[0])
+    points, shares = _tongue_points(rest), dict(zip(_TONGUE_COILS, contacts[1:], strict=True))
     return Rig(
         channels=tuple(channels),
         rest=rest,
@@ -157,7 +172,7 @@ def fit_rig(positions: np.ndarray, channels: Sequence[str]) -> Rig:
         lip_gap=max(float(lip_gap) - _LIP_SQUEEZE, 0),
         velum_range=(min(low[_V, 1], -4), 0),
         tongue_points=points,
-        tongue_lifts=np.array([_lift(shifts[:, coil], coil, at) for coil, at in points.items()]),
+        tongue_lifts=np.array([_lift(shifts[:, k], at, shares[k]) for k, at in points.items()]),
     )
 
 
@@ -176,16 +191,19 @@ def _tongue_points(rest: np.ndarray) -> dict[int, int]:
     seats = -14 - np.r_[0, np.nan_to_num(gaps, nan=17).clip(12, 20).cumsum()]
     return {
         coil: _TIP + int(abs(TONGUE[_TIP:_ROOT, 0] - x).argmin())
-        for coil, x in zip(_CONTACT_SHARE, seats, strict=True)
+        for coil, x in zip(_TONGUE_COILS, seats, strict=True)
         if np.isfinite(rest[coil, 1])
     }
 
 
-def _lift(shifts: np.ndarray, coil: int, point: int) -> float:
-    """How far to raise a coil's `(T, 2)` track for its top to touch the palate."""
-    x, y = (TONGUE[point] + shifts).T
-    room = np.interp(x, *anatomy.roof(0)[::-1].T) - y
-    return float(np.clip(np.quantile(room, _CONTACT_SHARE[coil]), -6, 6))
+def _lift(shifts: np.ndarray, point: int, share: float) -> float:
+    """How far to raise a coil's `(T, 2)` track for a `share` of it to touch the palate."""
+    return float(np.clip(np.quantile(_room(TONGUE[point] + shifts), share), -6, 6))
+
+
+def _room(places: np.ndarray) -> np.ndarray:
+    """How far `(T, 2)` places lie under the palate."""
+    return np.interp(places[:, 0], *anatomy.roof(0)[::-1].T) - places[:, 1]
 
 
 def _confine(tongue: np.ndarray, jaw: float, velum: float) -> np.ndarray:
