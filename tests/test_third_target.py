@@ -112,7 +112,7 @@ def test_a_loaded_run_predicts_exports_and_scores_as_before(run, tmp_path):
     assert (tuple(saved["channels"]), saved["unit"]) == (CHANNELS, "l/s")
     rows = csv.DictReader(prediction.save(tmp_path / "x.csv").read_text("utf-8-sig").splitlines())
     nasal = [float(row["nasal (l/s)"]) for row in rows]
-    assert nasal == pytest.approx(saved["frames"][:, 1], abs=1e-4)
+    assert nasal == pytest.approx(prediction.sharp[:, 1], abs=1e-4)
     with pytest.raises(mri_inv.MriInvError, match="airflow has no video; save as"):
         prediction.save(tmp_path / "x.mp4")
     scores = mri_inv.evaluate(loaded).scores[run.model.name]

@@ -86,7 +86,7 @@ class Stream:
         self.look_ahead = float(ahead + self._lag / run.target.fps)
         """The most seconds of sound after its own time that a frame waits for."""
         self._sound_past, self._sound_ahead = reaches[:2].sum(0)
-        self._rows_past, self._rows_ahead = self._mapping.predictor.reach or reaches[2]
+        self._rows_past, self._rows_ahead = np.array(self._mapping.predictor.reach)
         self._row_rate = front_end.frame_rate or float(run.target.fps)
         # The buffer starts where input samples, the model's samples and feature rows coincide.
         shared_rate = math.gcd(sample_rate, front_end.sample_rate, front_end.frame_rate or 0)

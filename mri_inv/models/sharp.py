@@ -25,14 +25,16 @@ class Sharpening:
     """That of the phones. Rows below are theirs."""
     gestures: tuple[str, ...] = (*STOPS, CLASSES["nasal"], _OBSTRUENTS, _SONORANTS)
     """The phones that close each of three places, and that lower, seal and raise the velum."""
-    open_phones: str = " ".join(VOWELS)
-    """In these, no place is left closed."""
     raising: float = 0.5
     """How firmly the last raise it. In vowels it is often a little open."""
+    open_phones: str = " ".join(VOWELS)
+    """In these, no place is left closed."""
     consent: tuple[float, float] = (-0.4, 0.2)
     """A heard gesture is dropped, or made whole, if the frame has come these shares of its way."""
     speech_rows: float = 3.0
+    """Of smoothing, for the change between speech and rest."""
     steepening: float = 0.8
+    """How far a pixel on an edge is drawn towards air or tissue, whichever is nearer."""
     guide_classes: tuple[str, ...] = tuple(CLASSES.values())
     guide_phone_weight: float = 0.5
     guide_rows: float = 1.5

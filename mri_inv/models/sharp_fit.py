@@ -16,18 +16,26 @@ from mri_inv.models.scaling import Whitening
 from mri_inv.models.sharp import Sharpening
 from mri_inv.models.training import State
 
-_PULLED = ((0, 1), (1, 1), (2, 1), (4, -1), (4, 1))
-"""For each gesture, its region among the widths, and whether it narrows that or widens it."""
+_VELUM = 4
+_GESTURES = (
+    *((place, 1, (0.25, 0.1, 0)) for place in range(len(STOPS))),
+    (_VELUM, -1, (0.7,)),
+    (_VELUM, 1, (0.25,)),
+)
+"""For each of `Sharpening.tracks`: its region, whether it narrows that or widens it, and the shares
+of the frames in which it is heard to try, until their mean is closed."""
+_CLOSED = 0.7
 
 _MOST_SECONDS = 400
 _MOST_FRAMES = 5000
-_FIRMEST_SHARE = 0.25
-_NARROW_PERCENT = 12
-_EXTREME_PERCENT = 3
+_MOST_VALUES = 40_000_000
+_PRIOR_SHARE = 0.03
 _PRIOR_SECONDS = 0.2
+"""The most extreme share of the frames counts as a gesture that was heard for so long."""
 _AJAR = 1.6
-"""The narrowest that a vowel may be, in the unit of the widths."""
-_WAYS = np.linspace(-1, 1, 21)
+"""The narrowest that a vowel may be."""
+_WAYS = np.linspace(-0.25, 1, 21)
+"""From the mean posture in speech, at 0, to a closure."""
 _GUIDE_PENALTY = 0.8
 _GUIDE_RANK = 24
 _MOVEMENTS = 6
@@ -63,22 +71,28 @@ def fit_sharpener(
     find_articulators: Callable[[np.ndarray], Articulators],
     measure_widths: Callable[[np.ndarray], np.ndarray],
 ) -> State:
-    """Learn the speaker's range, closures and phones. No single frame is kept."""
+    """Learn the speaker's range, closures and phones, as means of many frames.
+
+    The widths are in units of that which counts as closed.
+    """
     actual, predicted, tracks, told, rate = _sample(settings, examples, predictor)
     articulators, widths = find_articulators(actual), measure_widths(actual)
     speech = tracks[:, -1]
     rest, speaking = (_mean(actual, weights + 1e-6) for weights in (1 - speech, speech))
-    pulls, gauges = np.zeros((2, len(_PULLED), actual.shape[1]))
-    for index, (region, sign) in enumerate(_PULLED):
-        if np.isfinite(widths[:, region]).all():
-            whole = (
-                _posture(actual, tracks[:, index] ** 2, sign * widths[:, region], rate) - speaking
-            )
-            pulls[index] = whole * articulators.masks[region]
-            gauges[index] = pulls[index] / (pulls[index] @ whole + 1e-9)
+    pulls, gauges = np.zeros((2, len(_GESTURES), actual.shape[1]))
+    for index, (region, sign, shares) in enumerate(_GESTURES):
+        if not np.isfinite(widths[:, region]).all():
+            continue
+        order = np.argsort(sign * widths[:, region], kind="stable")
+        for share in shares:
+            posture = _mean(actual, _weights(tracks[order, index], share, rate)[order.argsort()])
+            if measure_widths(posture[None])[0, region] < _CLOSED:
+                break
+        pulls[index] = (posture - speaking) * articulators.masks[region]
+        gauges[index] = pulls[index] / (pulls[index] @ (posture - speaking) + 1e-9)
     ajar = np.ones(len(STOPS))
     for place in np.flatnonzero(pulls[: len(STOPS)].any(1)):
-        on_the_way = measure_widths(np.float32(speaking + np.outer(_WAYS, pulls[place])))[:, place]
+        on_the_way = measure_widths(speaking + np.outer(_WAYS, pulls[place]))[:, place]
         ajar[place] = np.interp(-_AJAR, -np.minimum.accumulate(on_the_way), _WAYS)
     code = Whitening.pca(actual[:: len(actual) // 1000 + 1], _GUIDE_RANK)
     guide, bias = ridge_path(told, (actual - code.mean) @ code.axes.T).solve(_GUIDE_PENALTY * rate)
@@ -102,7 +116,8 @@ def _sample(
     lengths = [len(each.features.times) / RATE for each in examples]
     stride, parts, seconds = int(sum(lengths) // _MOST_SECONDS + 1), [], 0.0
     for each, length in zip(examples[::stride], lengths[::stride], strict=True):
-        due = _MOST_FRAMES * length / sum(lengths[::stride])
+        most = min(_MOST_FRAMES, _MOST_VALUES // each.targets.shape[1])
+        due = most * length / sum(lengths[::stride])
         chosen = np.flatnonzero(each.mask)[:: int(each.mask.sum() // due + 1)]
         phones = torch.tensor(phone_probabilities(each.features.values))
         rows = each.features.rows(each.times[chosen])
@@ -115,16 +130,11 @@ def _sample(
     return actual, predicted, tracks, told, len(actual) / seconds
 
 
-def _posture(
-    frames: np.ndarray, efforts: np.ndarray, widths: np.ndarray, rate: float
-) -> np.ndarray:
-    """The mean of the narrowest frames in which a gesture is heard; if it never is, of any."""
-    order = np.argsort(widths, kind="stable")
-    heard = efforts[order] * (np.cumsum(efforts[order]) <= _FIRMEST_SHARE * efforts.sum())
-    heard[len(order) * _NARROW_PERCENT // 100 :] = 0
-    count = len(order) * _EXTREME_PERCENT // 100 + 1
-    heard[:count] += _PRIOR_SECONDS * rate / count
-    return _mean(frames[order], heard)
+def _weights(efforts: np.ndarray, share: float, rate: float) -> np.ndarray:
+    """Of frames with the most extreme first: the first `share` in which a gesture is heard."""
+    heard, prior = efforts**2, np.linspace(0, 1, len(efforts)) <= _PRIOR_SHARE
+    heard *= np.cumsum(heard) <= share * heard.sum()
+    return heard + _PRIOR_SECONDS * rate * prior / prior.sum()
 
 
 def _gain(
@@ -140,4 +150,4 @@ def _gain(
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return weights @ values / weights.sum()
+    return np.float32(weights / weights.sum()) @ values

@@ -17,6 +17,7 @@ from mri_inv.core.progress import log
 from mri_inv.core.recording import Speaker
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.splits import write_split
+from mri_inv.evaluation.closures import closed_below
 from mri_inv.features.conditioning import Conditioning
 from mri_inv.features.front_end import FrontEnd, Holding, Listening, Pinnable
 from mri_inv.features.hardware import choose_device, front_ends_on
@@ -184,7 +185,11 @@ def _with_sharp_frames(run: Run, examples: Sequence[Example]) -> Run:
     if not (isinstance(front_end, Listening) and (listener := front_end.listener)):
         return run
     settings = Sharpening(Timing(causal=not listener.wide))
-    state = fit_sharpener(settings, examples, run.predictor, profile.articulators, profile.widths)
+
+    def widths(frames: np.ndarray) -> np.ndarray:
+        return profile.widths(frames) / closed_below(profile.width_unit)
+
+    state = fit_sharpener(settings, examples, run.predictor, profile.articulators, widths)
     manifest = replace(run.manifest, sharpening=settings)
     return replace(run, manifest=manifest, arrays=run.arrays | add_prefix(state, "sharp"))
 

@@ -53,12 +53,12 @@ def _closures(series: Mapping[str, Gestures], unit: str, notes: list[str]) -> Ta
 def _contacts(scores: Mapping[str, ClosureScores]) -> Table:
     rows = [
         [region_name(place), name, *map(str, (actual, hit, actual - hit, invented))]
+        for place in next(iter(scores.values())).contacts
         for name, each in scores.items()
-        for place, (actual, hit, invented) in each.contacts.items()
+        for actual, hit, invented in [each.contacts[place]]
     ]
     note = "Every closure in speech, whatever its phone. A hit is predicted within 45 ms."
     header = ["Place", "Model", "Actual", "Hit", "Missed", "Invented"]
-    rows.sort(key=lambda row: row[0])
     return Table("Closures against the actual frames", header, rows, [note], labels=2)
 
 

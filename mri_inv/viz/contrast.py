@@ -132,7 +132,8 @@ def _pictures(sheet: Sheet, times: np.ndarray) -> Iterator[np.ndarray]:
 def _laid_out(sheet: Sheet) -> tuple[np.ndarray, list[tuple[list[int], list[int]]]]:
     """RGBA, and each word's picture and plots as left, top, right and bottom in its pixels."""
     figure = contrast_figure(sheet, still=False)
-    figure.set(dpi=_VIDEO_DPI, facecolor="none", layout_engine="constrained")
+    figure.set(dpi=_VIDEO_DPI, facecolor="none")
+    figure.set_layout_engine("constrained", h_pad=0.06)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     overlay = np.array(canvas.buffer_rgba())

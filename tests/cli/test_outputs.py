@@ -24,6 +24,7 @@ WORDS = {
     "sweep": SPEAKER + " --models mean",
     "evaluate": "{run} --overwrite",
     "predict": "{run} {wav} --overwrite",
+    "contrast": "{run} {wav} {wav} --overwrite",
     "live": "{run}",
     "settings": "",
     "cache": "--clear",

@@ -56,3 +56,8 @@ def test_a_whole_ratio_of_rates_gives_what_scipy_does(rate, length):
     np.testing.assert_allclose(
         band_limit(Sound(samples, rate), conditioning).samples, theirs, atol=1e-5
     )
+
+
+def test_the_lowest_sample_rate_that_is_read_can_be_conditioned():
+    hum = np.sin(np.arange(1000, dtype=np.float32))
+    assert condition(Sound(hum, 1000), Conditioning(16_000, 8000)).samples.std() > 0.01

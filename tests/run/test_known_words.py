@@ -68,7 +68,7 @@ def test_a_textgrid_has_the_words_and_stays_marked_as_model_labelled(builtin, sa
 
 
 def test_a_sound_too_long_to_time_is_refused_before_it_is_heard(builtin, monkeypatch):
-    monkeypatch.setattr("mri_inv.run.run.hear_phones", None)
+    monkeypatch.setattr("mri_inv.run.run.hear_phones", pytest.fail)
     with pytest.raises(MriInvError, match="over the limit of 600 s"):
         builtin.predict(Sound(np.zeros(601 * 1000, np.float32), 1000), text="hello")
 

@@ -77,7 +77,7 @@ class ImageProfile(SpeakerProfile):
 
     @property
     def width_unit(self) -> str:
-        return self._required_tract().unit
+        return self.tract.unit if self.tract else super().width_unit
 
     def widths(self, frames: np.ndarray) -> np.ndarray:
         return self.traces(frames) if self.tract else super().widths(frames)
@@ -116,7 +116,7 @@ class ImageProfile(SpeakerProfile):
         return score_tract(trials, self.tract, self.target) if self.tract else None
 
     def trace_names(self) -> tuple[Sequence[str], str]:
-        return REGIONS, self.width_unit
+        return REGIONS, self._required_tract().unit
 
     def traces(self, frames: np.ndarray) -> np.ndarray:
         return traces(self._required_tract(), frames.reshape(-1, *self.target.shape))
