@@ -163,7 +163,8 @@ class ListenerFeatures(nn.Module):
         self.spectra = design.mel.module("cpu")
         same = replace(mel, variants=design.mel.variants) == design.mel
         self.own_spectra = None if same else mel.module("cpu")
-        with torch.device("meta"):
+        # On torch's meta device this would first import its compiler, which takes a second.
+        with torch.random.fork_rng([]):
             self.network = ListenerNetwork(design.layers, design.mel.bands)
         tensors = {
             k: torch.tensor(v, dtype=torch.float32) for k, v in weights.items() if k != "design"

@@ -40,7 +40,7 @@ class Timing:
     """After a pause, these phones close in silence, so many rows before they are heard."""
     decisiveness: float = 2.0
     """The power that the probabilities of rival gestures are raised to."""
-    doubt: tuple[float, float] = (0.08, 0.45)
+    doubt: tuple[float, float] = (0.15, 0.55)
     """A gesture is not begun below the first probability, and is whole from the second."""
     approach: tuple[float, ...] = (0.7, 0.3, 0.08)
     """How much of a gesture is there, 1, 2 and more rows from it."""

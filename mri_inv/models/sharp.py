@@ -28,8 +28,8 @@ class Sharpening:
     raising: float = 0.5
     """How firmly the last raise it. In vowels it is often a little open."""
     open_phones: str = " ".join(VOWELS)
-    """In these, no place is left closed."""
-    consent: tuple[float, float] = (-0.4, 0.2)
+    """In these, no place goes further towards its closure than the state's `ajar`."""
+    consent: tuple[float, float] = (-0.25, 0.3)
     """A heard gesture is dropped, or made whole, if the frame has come these shares of its way."""
     speech_rows: float = 3.0
     """Of smoothing, for the change between speech and rest."""

@@ -36,6 +36,7 @@ _AJAR = 1.6
 """The narrowest that a vowel may be."""
 _WAYS = np.linspace(-0.25, 1, 21)
 """From the mean posture in speech, at 0, to a closure."""
+_BEYOND_ANY_WAY = 100.0
 _GUIDE_PENALTY = 0.8
 _GUIDE_RANK = 24
 _MOVEMENTS = 6
@@ -56,6 +57,8 @@ class Articulators(NamedTuple):
     """The value from which a pixel is all tissue, where `low` is all air."""
     edges: np.ndarray
     """From 0 to 1, how surely an edge passes through a column."""
+    contact_seen: bool = False
+    """If contact is only inferred, vowels are kept from it. A scan's narrow vowels are its own."""
 
     @classmethod
     def of_channels(cls, sample: np.ndarray) -> "Articulators":
@@ -90,8 +93,8 @@ def fit_sharpener(
                 break
         pulls[index] = (posture - speaking) * articulators.masks[region]
         gauges[index] = pulls[index] / (pulls[index] @ (posture - speaking) + 1e-9)
-    ajar = np.ones(len(STOPS))
-    for place in np.flatnonzero(pulls[: len(STOPS)].any(1)):
+    ajar = np.full(len(STOPS), _BEYOND_ANY_WAY)
+    for place in np.flatnonzero(pulls[: len(STOPS)].any(1) & (not articulators.contact_seen)):
         on_the_way = measure_widths(speaking + np.outer(_WAYS, pulls[place]))[:, place]
         ajar[place] = np.interp(-_AJAR, -np.minimum.accumulate(on_the_way), _WAYS)
     code = Whitening.pca(actual[:: len(actual) // 1000 + 1], _GUIDE_RANK)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 
@@ -67,16 +68,17 @@ def contrast(
         raise SettingsError(f"{len(audio)} sounds need as many texts, with commas between")
     profile, painter = run.profile, run.profile.painter()
     names = [f"sound {n}" if isinstance(e, Sound) else str(e) for n, e in enumerate(audio, 1)]
-    phones = [_heard(each, name) for each, name in zip(audio, names, strict=True)]
+    for each, name in zip(audio, names, strict=True):
+        _check_length(each if isinstance(each, Sound) else read_audio(each), name)
     predictions = [
-        run.predict(each, text=texts[index] if texts else None).looking(look)
-        for index, each in enumerate(audio)
+        run.predict(each, text=text).looking(look) for each, text in zip_longest(audio, texts or ())
     ]
-    pairs = list(zip(predictions, phones, strict=True))
-    labels = [each.labels or decode(heard, each.sound.seconds) for each, heard in pairs]
-    phones = [probabilities(each.labels, heard) for each, heard in pairs]
+    heard = [hear_phones(each.sound) for each in predictions]
+    pairs = list(zip(predictions, heard, strict=True))
+    labels = [each.labels or decode(own, each.sound.seconds) for each, own in pairs]
+    phones = [probabilities(each.labels, own) for each, own in pairs]
     later = delays(phones)
-    spans = np.array([speech_span(each) for each in phones]) - np.array(later)[:, None]
+    spans = np.array(list(map(_speech_span, heard, names))) - np.array(later)[:, None]
     titles = texts or [Path(name).stem for name in names]
     parts = zip(titles, predictions, labels, later, telling_moments(phones), strict=True)
     words = [_word(*each) for each in parts]
@@ -87,16 +89,18 @@ def contrast(
     return Contrast(Sheet(words, span, *painter, unit, closed_below(unit), remark), run.protected)
 
 
-def _heard(audio: Audio, name: str) -> np.ndarray:
-    sound = audio if isinstance(audio, Sound) else read_audio(audio)
+def _check_length(sound: Sound, name: str) -> None:
     if sound.seconds > MAX_SECONDS:
         raise InputError(
             f"{name}: {sound.seconds:.1f} s is over the limit of {MAX_SECONDS} s for a word; "
             "cut it, or use `predict`"
         )
-    if not speech_span(phones := hear_phones(sound)):
+
+
+def _speech_span(heard: np.ndarray, name: str) -> tuple[float, float]:
+    if not (span := speech_span(heard)):
         raise InputError(f"{name}: no speech was heard; record the word again")
-    return phones
+    return span
 
 
 def _word(

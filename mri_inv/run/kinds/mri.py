@@ -90,7 +90,7 @@ class ImageProfile(SpeakerProfile):
         air, tissue = self.tract.air.ravel(), self.tract.tissue.ravel()
         edges = np.interp((full - low) / (tissue - air), [0.3, 0.6], [0, 1])
         masks = region_masks(self.tract).reshape(len(REGIONS), -1)
-        return Articulators(masks, low, high, np.clip(tissue, low, full), edges)
+        return Articulators(masks, low, high, np.clip(tissue, low, full), edges, contact_seen=True)
 
     def painter(self) -> Painter:
         compositor = self.compositor()
