@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from mri_inv.features import phones as heard
-from mri_inv.features.timing import Timing, at_rows
+from mri_inv.features.timing import Timing, at_rows, members
 from mri_inv.phantom.gestures import ARTICULATORS, FREE_WEIGHT, velum_demand
 from mri_inv.phantom.phones import NEUTRAL, PHONES, REST, Phone
 from mri_inv.phantom.tract import Gesture, Posture
@@ -24,6 +24,7 @@ _SECONDS |= {"velum": 0.03, "glottis": 0.012, "lateral": 0.015}
 _ORGANS = ("lips", "tip", "body")
 _PAUSE = Phone("vowel", 0, 0, (REST,), voiced=False)
 _PAUSE_WEIGHT = 0.1
+_SURE_PAUSE = 0.65, 0.9
 _CLEAR_GAP = 0.65
 """Fricatives are drawn wider than life, so that a picture tells them from stops."""
 _CLEAR_ROUNDING = 1.5
@@ -31,7 +32,7 @@ _CLEAR_ROUNDING = 1.5
 
 def follow(phones: np.ndarray, rows: np.ndarray, timing: Timing) -> Posture:
     """The postures at fractional `rows` of `(N, 40)` probabilities."""
-    staged = timing.staged(torch.tensor(phones, dtype=torch.float32))
+    staged = timing.staged(_without_doubt_in_pauses(torch.tensor(phones, dtype=torch.float32)))
 
     def means(shares: torch.Tensor, demands: torch.Tensor, *seconds: float) -> np.ndarray:
         """`(K, T)`: of the `(2, phones, K)` targets nearby, by their weights."""
@@ -55,6 +56,13 @@ def recite(phones: Sequence[str], rows: int) -> Posture:
     """The postures of these phones in turn, each of so many `rows`."""
     certain = np.eye(len(heard.PHONES))[[heard.PHONES.index(each) for each in phones]]
     return follow(certain.repeat(rows, 0), np.arange(float(rows * len(phones))), Timing())
+
+
+def _without_doubt_in_pauses(phones: torch.Tensor) -> torch.Tensor:
+    """Rest is held so weakly that the least doubt about a pause would disturb it."""
+    pause = members(heard.SILENCE)
+    sure = ((phones @ pause - _SURE_PAUSE[0]) / np.ptp(_SURE_PAUSE)).clamp(0, 1)
+    return torch.lerp(phones, pause.T, sure)
 
 
 @cache

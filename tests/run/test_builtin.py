@@ -72,7 +72,7 @@ def test_silence_gives_the_head_at_rest(builtin, caplog):
     assert "no speech was heard" in caplog.text
 
 
-@pytest.mark.parametrize(("text", "place"), [("a paw", 0), ("a toe", 1), ("a car", 2)])
+@pytest.mark.parametrize(("text", "place"), [("a pea", 0), ("a tea", 1), ("a key", 2)])
 def test_a_voice_that_it_never_heard_closes_the_right_place(run, say, text, place, caplog):
     sharp = run.predict(say(text)).sharp
     narrowest = run.profile.widths(sharp.reshape(len(sharp), -1))[:, :3].min(0)

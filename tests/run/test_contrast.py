@@ -9,7 +9,7 @@ from mri_inv import MriInvError, Sound
 @pytest.fixture(scope="module")
 def words(say):
     """The second starts half a second later."""
-    first, second = (mri_inv.read_audio(say(each)) for each in ("a paw", "a caw"))
+    first, second = (mri_inv.read_audio(say(each)) for each in ("a pea", "a key"))
     return [first, Sound(np.pad(second.samples, (second.sample_rate // 2, 0)), second.sample_rate)]
 
 
@@ -36,7 +36,7 @@ def test_the_video_plays_each_words_sound_in_turn(contrast, tmp_path):
 @pytest.mark.parametrize(("name", "start"), [("builtin-avatar", b"%PDF"), ("mri_run", b"\x89PNG")])
 def test_any_run_gives_a_still_and_never_replaces_a_file(request, words, tmp_path, name, start):
     run = request.getfixturevalue(name) if "_" in name else mri_inv.load_run(name)
-    made = mri_inv.contrast(run, words, texts=["a paw", "$a$ caw"])
+    made = mri_inv.contrast(run, words, texts=["a pea", "$a$ key"])
     path = made.save(tmp_path / f"a.{start[1:].decode().lower()}")
     assert path.read_bytes().startswith(start)
     with pytest.raises(MriInvError, match="already"):

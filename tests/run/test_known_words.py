@@ -16,13 +16,13 @@ def narrowest(run, frames):
 
 
 def test_a_learner_who_says_the_wrong_word_sees_the_right_one_beside_it(builtin, say, tmp_path):
-    prediction = builtin.predict(say("a paw"), text="a caw")
+    prediction = builtin.predict(say("a pea"), text="a key")
     assert (narrowest(builtin, prediction.unguided) < 1).tolist() == [True, False, False]
     assert (narrowest(builtin, prediction.sharp) < 1).tolist() == [False, False, True]
     with np.load(prediction.save(tmp_path / "a.npz")) as file:
         assert file["guided"]
         assert (file["unguided"] == prediction.unguided).all()
-        assert (file["frames"] == builtin.predict(say("a paw")).frames).all()
+        assert (file["frames"] == builtin.predict(say("a pea")).frames).all()
     row = next(csv.DictReader(prediction.save(tmp_path / "a.csv").read_text().splitlines()))
     assert row["guided"] == "yes"
     assert "unguided_lips (mm)" in row
