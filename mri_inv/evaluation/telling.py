@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from scipy.ndimage import gaussian_filter1d, minimum_filter1d
 from scipy.signal import correlate
 
@@ -51,8 +52,13 @@ def telling_moments(words: Sequence[np.ndarray]) -> list[float]:
     return moments
 
 
+def traits_of(phones: torch.Tensor) -> torch.Tensor:
+    """`(N, K)`: rows that are alike in these look alike. In a pause, all are 0."""
+    return phones @ members(*_TRAITS).to(phones)
+
+
 def _traits(phones: np.ndarray) -> np.ndarray:
-    return phones @ members(*_TRAITS).numpy()
+    return traits_of(torch.tensor(phones)).numpy()
 
 
 def _distance(own: np.ndarray, other: np.ndarray, later: int) -> np.ndarray:

@@ -3,10 +3,13 @@
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import cv2
 import numpy as np
+import torch
+from scipy.ndimage import gaussian_filter1d
 
 from mri_inv.core.example import Trial
 from mri_inv.core.progress import log
@@ -17,7 +20,7 @@ from mri_inv.evaluation.regions import REGIONS
 
 _PLACING_FRAMES = 1500
 _CONTOUR_FRAMES = 1000
-_BLOCK = 1024
+_PIXELS_AT_ONCE = 2**18
 _STEPS = 16  # samples along a line, at the least
 _CLOSED_PERCENT = 5  # speech closes each place in at least about so many frames
 _SEAM_OF_NARROWEST = (0, 1.3, 1.7, 2.3), (0, 1.3, 1.3, 0)  # pixels; a wider place never closed
@@ -50,7 +53,33 @@ class TractGrid:
 
     def shares(self, frames: np.ndarray) -> np.ndarray:
         """How much of each pixel of `(..., h, w)` frames is tissue: about 0 in air, 1 in tissue."""
-        return (blurred(frames, _DENOISING) - self.air) / (self.tissue - self.air)
+        return self._shares(torch.tensor(frames, dtype=torch.float32)).numpy()
+
+    def widths(self, frames: torch.Tensor) -> torch.Tensor:
+        """`(T, 5)` widths of the airway at `REGIONS` in `(T, h, w)` frames, in `unit`.
+
+        A width is the least length of air along any of the region's lines. Pixels count by their
+        share of air, which resolves gaps narrower than a pixel.
+        """
+        start, end = np.nan_to_num(self.lines).transpose(2, 0, 1, 3)
+        lengths = np.linalg.norm(end - start, axis=-1) * (self.pixel_mm or 1)
+        steps = max(_STEPS, int(np.abs(end - start).max()))
+        points = np.linspace(start, end, 2 * steps + 1)[1::2]
+        grid = 2 * points.reshape(1, steps, -1, 2) / np.subtract(self.air.shape[::-1], 1) - 1
+        shares = torch.nn.functional.grid_sample(
+            self._shares(frames)[None], frames.new_tensor(grid), "bilinear", "border", True
+        )
+        air = 1 - shares[0].clamp(0, 1).mean(1).unflatten(1, lengths.shape)
+        widths = (air * frames.new_tensor(lengths)).amin(2) - frames.new_tensor(self.seams)
+        return widths.relu() + frames.new_tensor(0 * self.lines.sum((1, 2, 3)))
+
+    def _shares(self, frames: torch.Tensor) -> torch.Tensor:
+        down, across, air, tissue = map(frames.new_tensor, (*self._blurs, self.air, self.tissue))
+        return (down @ frames @ across.T - air) / (tissue - air)
+
+    @cached_property
+    def _blurs(self) -> list[np.ndarray]:
+        return [gaussian_filter1d(np.eye(side), _DENOISING, 0, radius=3) for side in self.air.shape]
 
     def contours(self, frame: np.ndarray) -> list[np.ndarray]:
         """The air-tissue boundaries of an `(h, w)` frame, as lines of `(N, 2)` x, y."""
@@ -158,25 +187,13 @@ def _distance(groups: Iterable[np.ndarray], shape: tuple[int, ...]) -> np.ndarra
 
 
 def traces(tract: TractGrid, frames: np.ndarray) -> np.ndarray:
-    """`(T, 5)` widths of the airway at `REGIONS` in `(T, h, w)` frames, in `tract.unit`.
-
-    A width is the least length of air along any of the region's lines. Pixels count by their
-    share of air, which resolves gaps narrower than a pixel.
-    """
-    from scipy.interpolate import interpn
-
-    start, end = tract.lines[:, :, 0], tract.lines[:, :, 1]
-    lengths = np.linalg.norm(end - start, axis=-1, keepdims=True) * (tract.pixel_mm or 1)
-    steps = max(_STEPS, int(np.nan_to_num(np.abs(end - start)).max()))
-    points = np.linspace(start, end, 2 * steps + 1)[1::2]
-    places = np.clip(np.nan_to_num(points[..., ::-1]), 0, np.subtract(tract.air.shape, 1))
-    grid = [np.arange(side) for side in tract.air.shape]
+    """`TractGrid.widths` of any number of frames, as arrays."""
     widths = np.empty((len(frames), len(REGIONS)), np.float32)
-    for first in range(0, len(frames), _BLOCK):
-        shares = tract.shares(frames[first : first + _BLOCK]).transpose(1, 2, 0)
-        air = 1 - interpn(grid, shares, places).clip(0, 1)
-        widths[first : first + _BLOCK] = (air.mean(0) * lengths).min(1).T
-    return (widths - tract.seams).clip(0)
+    count = _PIXELS_AT_ONCE // tract.air.size + 1
+    for first in range(0, len(frames), count):
+        block = torch.from_numpy(frames[first : first + count].astype(np.float32))
+        widths[first : first + count] = tract.widths(block).numpy()
+    return widths
 
 
 def region_masks(tract: TractGrid) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
+import torch
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Label, Sound
@@ -14,6 +15,7 @@ from mri_inv.features.listener import Listener
 from mri_inv.features.phones import CONSONANTS, PHONES, RATE, SILENCE, STOPS, VOWELS
 
 MAX_ALIGNED_SECONDS = 600
+SHORTEST_CLOSURE = 0.06
 
 _Row = tuple[int, str, str, int]
 """The number of a phone and its name, and its word and that word's number."""
@@ -32,8 +34,8 @@ _MISTAKEN_FOR = {
 _PAUSE_RELUCTANCE = 2.5
 """Without it, a phone that is said wrongly would be timed as a pause."""
 _CHANGE_COST = 4.0
+_DECODING_ROWS = 16
 _LEAST_KNOWN = 0.8
-_SHORTEST_CLOSURE = 0.06
 
 
 def hear_phones(sound: Sound) -> np.ndarray:
@@ -44,11 +46,24 @@ def hear_phones(sound: Sound) -> np.ndarray:
 
 
 def decode(heard: np.ndarray, seconds: float) -> tuple[Label, ...]:
-    """The likeliest phones, whatever the words. A change has a cost, which keeps slips out."""
-    phones = np.arange(len(PHONES))
-    before, costs = np.tile(phones, (len(phones), 1)), _CHANGE_COST * (1 - np.eye(len(phones)))
-    path = _best_path(np.log(heard + 1e-6), phones, before, costs, phones, phones)
+    """The `likeliest` phones, with their times."""
+    path = likeliest(torch.tensor(heard)).tolist()
     return _labels([(phone, PHONES[phone], "", 0) for phone in path], seconds)
+
+
+def likeliest(heard: torch.Tensor) -> torch.Tensor:
+    """`(N,)` numbers of phones, whatever the words. A change has a cost, which keeps slips out.
+
+    This is Viterbi's path, but each row is decided by those near it, so all are decided at once.
+    """
+    scores = (heard + 1e-6).log()
+    both_ways = torch.stack([scores, scores.flip(0)])
+    from_before = torch.zeros_like(both_ways)
+    for _ in range(_DECODING_ROWS):
+        total = both_ways + from_before
+        onward = (total - total.amax(2, keepdim=True)).clamp(min=-_CHANGE_COST)
+        from_before = torch.nn.functional.pad(onward, (0, 0, 1, 0))[:, :-1]
+    return (scores + from_before[0] + from_before[1].flip(0)).argmax(1)
 
 
 def align(heard: np.ndarray, words: Sequence[Word], seconds: float) -> tuple[Label, ...]:
@@ -77,7 +92,7 @@ def align(heard: np.ndarray, words: Sequence[Word], seconds: float) -> tuple[Lab
     phones_of = np.array([PHONES.index(phone) for _, phone, *_ in names])
     scores = np.log(heard @ _stand_ins())
     scores[:, _PAUSE] *= _PAUSE_RELUCTANCE
-    path = _best_path(scores, phones_of, table, 0, np.array(firsts), np.array(ends))
+    path = _best_path(scores, phones_of, table, np.array(firsts), np.array(ends))
     return _labels([names[state] for state in path], seconds)
 
 
@@ -110,7 +125,7 @@ def probabilities(labels: Sequence[Label], heard: np.ndarray) -> np.ndarray:
     stops = " ".join(STOPS).split()
     pairs = zip(labels, in_english(labels) or [None] * len(labels), strict=True)
     for label, phone in sorted(pairs, key=lambda pair: pair[1] in stops):
-        start = min(label.start, label.end - _SHORTEST_CLOSURE) if phone in stops else label.start
+        start = min(label.start, label.end - SHORTEST_CLOSURE) if phone in stops else label.start
         if phone:
             first, stop = np.ceil(np.multiply([start, label.end], RATE) - 1e-6).astype(int).clip(0)
             result[first:stop] = certain[PHONES.index(phone)]
@@ -129,7 +144,6 @@ def _best_path(
     scores: np.ndarray,
     phones: np.ndarray,
     before: np.ndarray,
-    costs: np.ndarray | float,
     firsts: np.ndarray,
     lasts: np.ndarray,
 ) -> list[int]:
@@ -137,7 +151,7 @@ def _best_path(
     states, steps = np.arange(len(phones)), np.zeros((len(scores), len(phones)), np.uint8)
     total = np.where(np.isin(states, firsts), scores[0, phones], -np.inf)
     for row in range(1, len(scores)):
-        ways = total[before] - costs
+        ways = total[before]
         steps[row] = ways.argmax(1)
         total = ways[states, steps[row]] + scores[row, phones]
     path = [int(lasts[total[lasts].argmax()])]

@@ -7,8 +7,10 @@ from functools import lru_cache
 
 import numpy as np
 import scipy.signal
+import torch
 
 from mri_inv.core.recording import Sound
+from mri_inv.features.interpolation import at_rows
 
 SPEECH_RMS = 0.05
 """The level that new runs bring active speech to."""
@@ -63,7 +65,8 @@ def condition(sound: Sound, conditioning: Conditioning) -> Sound:
 def band_limit(sound: Sound, conditioning: Conditioning) -> Sound:
     """Resample and low-pass with one short zero-phase filter, which a stream can share."""
     ratio = Fraction(conditioning.sample_rate, sound.sample_rate)
-    taps = _low_pass(conditioning, sound.sample_rate)
+    common = math.lcm(conditioning.sample_rate, sound.sample_rate)
+    taps = low_pass(conditioning, sound.sample_rate, common)
     if ratio.numerator == 1:
         samples = _decimated(sound.samples, taps, ratio.denominator)
     else:
@@ -83,10 +86,19 @@ def _decimated(samples: np.ndarray, taps: np.ndarray, factor: int) -> np.ndarray
 
 def block_powers(sound: Sound, levelling: Levelling = Levelling()) -> np.ndarray:
     """The power, without DC, of each whole block."""
+    samples = torch.from_numpy(np.require(sound.samples, np.float32, "CW"))
     size = round(levelling.block_seconds * sound.sample_rate)
-    blocks = sound.samples[: len(sound.samples) // size * size].reshape(-1, size)
-    mean_square = np.einsum("ij,ij->i", blocks, blocks) / size
-    return np.maximum(mean_square - blocks.mean(1) ** 2, 0).astype(np.float64)
+    return powers_of(blocks_of(samples, size)).double().numpy()
+
+
+def blocks_of(samples: torch.Tensor, size: int) -> torch.Tensor:
+    count = samples.shape[0] // size
+    return samples[: count * size].view(count, size)
+
+
+def powers_of(blocks: torch.Tensor) -> torch.Tensor:
+    mean_square = torch.linalg.vector_norm(blocks, dim=1).square() / blocks.shape[1]
+    return (mean_square - blocks.mean(1).square()).relu()
 
 
 def speech_level(powers: np.ndarray, levelling: Levelling = Levelling()) -> float:
@@ -95,15 +107,21 @@ def speech_level(powers: np.ndarray, levelling: Levelling = Levelling()) -> floa
     It has a floor, which caps the gain. The floor is much higher for a steady sound, so that an
     empty room is not amplified into speech.
     """
-    if not powers.any():
-        return levelling.quietest_steady_sound
-    power = np.sort(powers)[-levelling.click_blocks :][0] or powers.max()
+    return float(level_of(torch.tensor(powers if len(powers) else [0.0]), levelling))
+
+
+def level_of(powers: torch.Tensor, levelling: Levelling) -> torch.Tensor:
+    """`speech_level` of at least one block, as a `(1,)` tensor."""
+    ranked, last = powers.sort().values, torch.ones_like(powers).sum(0, keepdim=True) - 1
+    ranks = last - levelling.click_blocks + 1, last, last * levelling.background_percentile / 100
+    power, loudest, background = at_rows(ranked[:, None], torch.cat(ranks))
+    power = torch.where(power > 0, power, loudest)
     for _ in range(levelling.rounds):
-        power = powers[powers > power / 10 ** (levelling.active_db / 10)].mean()
-    background = np.percentile(powers, levelling.background_percentile)
-    steady = power < background * 10 ** (levelling.steady_db / 10)
-    floor = levelling.quietest_steady_sound if steady else levelling.quietest_speech
-    return max(float(np.sqrt(power)), floor)
+        active = (powers >= power / 10 ** (levelling.active_db / 10)).to(powers.dtype)
+        power = (active * powers).sum(0, keepdim=True) / active.sum()
+    steady, level = power <= background * 10 ** (levelling.steady_db / 10), power.sqrt()
+    floors = levelling.quietest_steady_sound, levelling.quietest_speech
+    return torch.where(steady, level.clamp(min=floors[0]), level.clamp(min=floors[1]))
 
 
 def bandwidth(sound: Sound) -> float:
@@ -124,9 +142,8 @@ def bandwidth(sound: Sound) -> float:
 
 
 @lru_cache(maxsize=4)
-def _low_pass(conditioning: Conditioning, source_rate: int) -> np.ndarray:
-    """At the least rate that is a multiple of both the source's and the run's."""
-    rate = math.lcm(conditioning.sample_rate, source_rate)
+def low_pass(conditioning: Conditioning, source_rate: int, rate: int) -> np.ndarray:
+    """The filter for a sound of `source_rate`, as taps at `rate`."""
     lower = min(conditioning.sample_rate, source_rate)
     highest = max((lower - conditioning.transition_hz) / 2, lower / 4)
     length = 2 * int(conditioning.filter_reach * rate) + 1

@@ -51,9 +51,9 @@ def to_weights(design: Design, network: ListenerNetwork) -> Weights:
     }
 
 
-def phone_probabilities(values: np.ndarray) -> np.ndarray:
+def phone_probabilities(values: torch.Tensor) -> torch.Tensor:
     """`(N, 40)`, from rows of features whose last layers are a listener's."""
-    return 2 * np.square(values[:, -2, : len(PHONES)].astype(np.float32))
+    return 2 * values[:, -2, : len(PHONES)].float().square()
 
 
 def pause_probability(values: np.ndarray) -> np.ndarray:
@@ -139,7 +139,7 @@ class Listener:
     def phones(self, sound: Sound) -> Features:
         """The `(N, 40)` probabilities of `PHONES` in a conditioned sound."""
         heard = self.revoiced(sound, None)
-        return Features(phone_probabilities(heard.values), heard.times)
+        return Features(phone_probabilities(torch.from_numpy(heard.values)).numpy(), heard.times)
 
     @cached_property
     def _design(self) -> Design:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-import numpy as np
 import torch
 
 from mri_inv.features.phones import PHONES, SILENCE
@@ -55,9 +54,7 @@ class Timing:
         own = phones @ whole
         going_on = (self.presence * own).clamp(max=1)
         past, future = (
-            near(going_on, range(step, step * (self.longest_rows + 1), step), edge=0)
-            .cumprod(1)
-            .sum(1)
+            _products(near(going_on, range(step, step * (self.longest_rows + 1), step), edge=0)).sum(1)
             for step in (-1, 1)
         )
         length = self.usual_rows if self.causal else past + future + 1
@@ -110,8 +107,6 @@ def near(tracks: torch.Tensor, lags: Sequence[int], edge: int = 1) -> torch.Tens
     return tracks[inside] * torch.where(inside == rows, 1, edge)[..., None]
 
 
-def at_rows(tracks: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
-    """The tracks between their rows, and held beyond the last."""
-    below = torch.tensor(rows).long().clamp(0, len(tracks) - 1)
-    above = (below + 1).clamp(max=len(tracks) - 1)
-    return torch.lerp(tracks[below], tracks[above], torch.tensor(rows % 1).float()[:, None])
+def _products(factors: torch.Tensor) -> torch.Tensor:
+    """`cumprod(1)`, which ONNX lacks."""
+    return factors.log().cumsum(1).exp()

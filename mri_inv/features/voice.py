@@ -5,9 +5,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from mri_inv.core.recording import Sound
-from mri_inv.features.conditioning import SPEECH_RMS, Levelling, block_powers
+from mri_inv.features.conditioning import SPEECH_RMS, blocks_of, powers_of
+from mri_inv.features.interpolation import at_rows
+
+FAR = 1.5
+"""The strangeness above which users are told."""
 
 _MOST_BLOCKS = 2000
 _LEAST_SPREAD_DB = 1.0
@@ -35,12 +40,23 @@ class Voice(NamedTuple):
 
     def strangeness(self, sound: Sound, bands: VoiceBands = VoiceBands()) -> float | None:
         """Above 1 if most speech in a conditioned sound is unusual; None if it has no speech."""
-        levels = speech_levels(sound, bands)
-        return float(np.median(self.distances(levels)) / self.usual[0]) if len(levels) else None
+        blocks = _loud_blocks(sound, bands)
+        return float(self.strangeness_of(blocks, bands)) if len(blocks) else None
 
-    def distances(self, levels: np.ndarray) -> np.ndarray:
-        centred = levels - self.mean
-        return np.sqrt(np.einsum("ij,ij->i", centred @ self.precision, centred))
+    def strangeness_of(self, blocks: torch.Tensor, bands: VoiceBands) -> torch.Tensor:
+        """The `(1,)` median over the loud ones among `(N, samples)` blocks; 0 if none is."""
+        loud = (powers_of(blocks) > bands.speech_power).float()
+        ranked = (loud * self.distances(_levels(blocks, bands))).sort(descending=True).values
+        middle = (loud.sum(0, keepdim=True) - 1) / 2
+        return at_rows(ranked[:, None], middle)[0] / float(self.usual[0])
+
+    def distances(self, levels: torch.Tensor) -> torch.Tensor:
+        centred = levels - levels.new_tensor(self.mean)
+        return (centred @ levels.new_tensor(self.precision) * centred).sum(1).relu().sqrt()
+
+
+ANY_VOICE = Voice(np.zeros(VoiceBands.count), np.zeros((VoiceBands.count,) * 2), np.ones(1))
+"""To this one, no speech is strange."""
 
 
 def fit_voice(levels: Iterable[np.ndarray]) -> Voice:
@@ -50,18 +66,28 @@ def fit_voice(levels: Iterable[np.ndarray]) -> Voice:
     stacked = stacked[2:] if len(stacked) > 3 else stacked
     precision = np.linalg.inv(np.cov(stacked.T) + _LEAST_SPREAD_DB**2 * np.eye(count))
     voice = Voice(stacked.mean(0), precision, np.ones(1))
-    return voice._replace(usual=np.maximum(np.percentile(voice.distances(stacked), [95]), 1))
+    distances = voice.distances(torch.from_numpy(stacked)).numpy()
+    return voice._replace(usual=np.maximum(np.percentile(distances, [95]), 1))
 
 
 def speech_levels(sound: Sound, bands: VoiceBands = VoiceBands()) -> np.ndarray:
     """`(blocks, bands)` in dB: a sample of the loud blocks of a conditioned sound."""
+    blocks = _loud_blocks(sound, bands).double()
+    return _levels(blocks, bands).numpy() if len(blocks) else np.zeros((0, bands.count))
+
+
+def _loud_blocks(sound: Sound, bands: VoiceBands) -> torch.Tensor:
     size = round(bands.block_seconds * sound.sample_rate)
-    powers = block_powers(sound, Levelling(block_seconds=bands.block_seconds))
-    loud = np.flatnonzero(powers > bands.speech_power)
-    loud = loud[:: len(loud) // _MOST_BLOCKS + 1]
-    blocks = sound.samples[loud[:, None] * size + np.arange(size)]
-    power = np.abs(np.fft.rfft(blocks * np.hanning(size))) ** 2 / size
-    hertz = np.arange(power.shape[1]) / bands.block_seconds
+    blocks = blocks_of(torch.from_numpy(np.require(sound.samples, np.float32, "CW")), size)
+    loud = (powers_of(blocks) > bands.speech_power).nonzero()[:, 0]
+    return blocks[loud[:: len(loud) // _MOST_BLOCKS + 1]]
+
+
+def _levels(blocks: torch.Tensor, bands: VoiceBands) -> torch.Tensor:
+    size = blocks.shape[1]
+    spectrum = torch.fft.rfft(blocks * blocks.new_tensor(np.hanning(size)))
+    power = (spectrum.real.square() + spectrum.imag.square()) / size
+    hertz = np.arange(size // 2 + 1) / bands.block_seconds
     edges = np.searchsorted(hertz, np.geomspace(*bands.hertz, bands.count + 1))
-    sums = np.add.reduceat(power, edges.clip(max=power.shape[1] - 1), axis=1)[:, :-1]
-    return 10 * np.log10(sums + bands.floor)
+    members = np.add.reduceat(np.eye(len(hertz)), edges.clip(max=len(hertz) - 1), axis=1)[:, :-1]
+    return 10 * (power @ power.new_tensor(members) + bands.floor).log10()

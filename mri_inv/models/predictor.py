@@ -54,10 +54,10 @@ class Sharpener(Protocol):
     def reach(self) -> tuple[float, float]:
         """Seconds of phones before and after its time that a frame reads."""
 
-    def sharp(self, frames: np.ndarray, phones: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def sharp(self, frames: torch.Tensor, phones: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         """From the least-error `frames`, and the phones that were heard."""
 
-    def guided(self, phones: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def guided(self, phones: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         """From known phones alone."""
 
 
@@ -72,7 +72,10 @@ class SamplesToFrames(nn.Module):
         self.frame_rate, self.limits = frame_rate, limits
 
     def forward(self, samples: torch.Tensor, times: torch.Tensor) -> torch.Tensor:
-        return self.head(self.front_end(samples), times * self.frame_rate).clamp(*self.limits)
+        return self.frames(self.front_end(samples), times * self.frame_rate)
+
+    def frames(self, features: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        return self.head(features, rows).clamp(*self.limits)
 
 
 class ModulePredict:
@@ -83,9 +86,7 @@ class ModulePredict:
 
     @torch.inference_mode()
     def __call__(self, features: Features, times: np.ndarray) -> np.ndarray:
-        arrays = features.values, features.rows(times)
-        inputs = (torch.tensor(each, device=self._device) for each in arrays)
-        return self._module(*inputs).numpy(force=True)
+        return self._module(*_tensors(features, times, self._device)).numpy(force=True)
 
 
 class Predictor:
@@ -167,7 +168,7 @@ class Predictor:
             return None
         phones = Features(known, sample_times(len(known), rate))
         near = phones.between(times[0] - _GUIDE_SECONDS, times[-1] + _GUIDE_SECONDS)
-        return self.sharpener.guided(near.values, near.rows(times))
+        return self.sharpener.guided(*_tensors(near, times)).numpy()
 
     def _piece_of(self, features: Features, times: np.ndarray) -> Piece:
         """From just the rows that those frames read."""
@@ -176,8 +177,10 @@ class Predictor:
         frames = self._frames(features, times)
         if not self.sharpener:
             return Piece(frames)
-        phones = phone_probabilities(features.values)
-        return Piece(frames, self.sharpener.sharp(frames, phones, features.rows(times)))
+        values, rows = _tensors(features, times)
+        least_error = torch.from_numpy(frames).float()
+        sharp = self.sharpener.sharp(least_error, phone_probabilities(values), rows)
+        return Piece(frames, sharp.numpy())
 
     def _split(self, times: np.ndarray) -> list[np.ndarray]:
         size = self._piece if self.reach else len(times)
@@ -188,3 +191,8 @@ class Predictor:
             return self._predict(features, times).clip(*self._limits)
         first = np.abs(features.times - times[0]).argmin()
         return self._predict(features, features.times)[first:][: len(times)].clip(*self._limits)
+
+
+def _tensors(features: Features, times: np.ndarray, device: str = "cpu") -> list[torch.Tensor]:
+    """The values, and the fractional row of each time."""
+    return [torch.tensor(each, device=device) for each in (features.values, features.rows(times))]

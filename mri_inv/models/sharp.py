@@ -5,11 +5,11 @@ Least squares averages over all that it cannot hear, so it moves too little and 
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import torch
 
+from mri_inv.features.interpolation import at_rows
 from mri_inv.features.phones import CLASSES, RATE, SILENCE, STOPS, VOWELS
-from mri_inv.features.timing import Timing, at_rows, members, near
+from mri_inv.features.timing import Timing, members, near
 from mri_inv.models.training import State
 
 _OBSTRUENTS = "p b t d k g ch jh f v th dh s z sh zh"
@@ -82,18 +82,18 @@ class SpeakerSharpener:
         self.settings, self.reach = settings, settings.reach
         self._state = {name: torch.tensor(array) for name, array in state.items()}
 
-    def sharp(self, frames: np.ndarray, phones: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        tracks = at_rows(self.settings.tracks(torch.tensor(phones)), rows)
-        return self._sharpened(torch.tensor(frames, dtype=torch.float32), tracks, certain=False)
+    def sharp(self, frames: torch.Tensor, phones: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        tracks = at_rows(self.settings.tracks(phones), rows)
+        return self._sharpened(frames, tracks, certain=False)
 
-    def guided(self, phones: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def guided(self, phones: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
         """The sharp frames of these phones alone, whatever the sound."""
-        settings, state, known = self.settings.offline, self._state, torch.tensor(phones)
-        code = at_rows(settings.guide_inputs(known), rows) @ state["guide"] + state["guide_bias"]
+        settings, state = self.settings.offline, self._state
+        code = at_rows(settings.guide_inputs(phones), rows) @ state["guide"] + state["guide_bias"]
         frames = code @ state["guide_axes"] + state["mean"]
-        return self._sharpened(frames, at_rows(settings.tracks(known), rows), certain=True)
+        return self._sharpened(frames, at_rows(settings.tracks(phones), rows), certain=True)
 
-    def _sharpened(self, frames: torch.Tensor, tracks: torch.Tensor, certain: bool) -> np.ndarray:
+    def _sharpened(self, frames: torch.Tensor, tracks: torch.Tensor, certain: bool) -> torch.Tensor:
         state, (least, most) = self._state, self.settings.consent
         usual = torch.lerp(state["rest"], state["speaking"], tracks[:, -1:])
         frames = usual + (1 if certain else state["gain"]) * (frames - usual)
@@ -107,9 +107,9 @@ class SpeakerSharpener:
             if index < len(STOPS):
                 move = move if certain else move * ((way - least) / (most - least)).clamp(0, 1)
                 move = move - tracks[:, -2] * (way - state["ajar"][index]).relu()
-            frames = frames.addr(move, pull)
+            frames = frames + move[:, None] * pull
         span = state["solid"] - state["low"]
         share = ((frames - state["low"]) / (span + 1e-6)).clamp(0, 1)
         steeper = share * (1 - share) * (2 * share - 1)
         frames += self.settings.steepening * state["edges"] * span * steeper
-        return frames.clamp(state["low"], state["high"]).numpy()
+        return frames.clamp(state["low"], state["high"])

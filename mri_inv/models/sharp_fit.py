@@ -8,9 +8,9 @@ import torch
 
 from mri_inv.core.example import Example
 from mri_inv.core.ridge import ridge_path
+from mri_inv.features.interpolation import at_rows
 from mri_inv.features.listener import phone_probabilities
 from mri_inv.features.phones import RATE, STOPS
-from mri_inv.features.timing import at_rows
 from mri_inv.models.predictor import Predictor
 from mri_inv.models.scaling import Whitening
 from mri_inv.models.sharp import Sharpening
@@ -122,12 +122,12 @@ def _sample(
         most = min(_MOST_FRAMES, _MOST_VALUES // each.targets.shape[1])
         due = most * length / sum(lengths[::stride])
         chosen = np.flatnonzero(each.mask)[:: int(each.mask.sum() // due + 1)]
-        phones = torch.tensor(phone_probabilities(each.features.values))
+        phones = phone_probabilities(torch.tensor(each.features.values))
         rows = each.features.rows(each.times[chosen])
         heard = (settings.offline.tracks(phones), settings.offline.guide_inputs(phones))
         predicted = predictor.from_features(each.features, each.times[chosen]).frames
         frames = each.targets[chosen].astype(np.float32), predicted
-        parts.append((*frames, *(at_rows(track, rows).numpy() for track in heard)))
+        parts.append((*frames, *(at_rows(track, torch.tensor(rows)).numpy() for track in heard)))
         seconds += length * each.mask.mean()
     actual, predicted, tracks, told = map(np.concatenate, zip(*parts, strict=True))
     return actual, predicted, tracks, told, len(actual) / seconds

@@ -6,11 +6,11 @@ It is `gestures` without chance, for phones that are in doubt, and in the clear 
 from collections.abc import Sequence
 from functools import cache
 
-import numpy as np
 import torch
 
 from mri_inv.features import phones as heard
-from mri_inv.features.timing import Timing, at_rows, members
+from mri_inv.features.interpolation import at_rows
+from mri_inv.features.timing import Timing, members
 from mri_inv.phantom.gestures import ARTICULATORS, FREE_WEIGHT, velum_demand
 from mri_inv.phantom.phones import NEUTRAL, PHONES, REST, Phone
 from mri_inv.phantom.tract import Gesture, Posture
@@ -30,38 +30,39 @@ _CLEAR_GAP = 0.65
 _CLEAR_ROUNDING = 1.5
 
 
-def follow(phones: np.ndarray, rows: np.ndarray, timing: Timing) -> Posture:
+def follow(phones: torch.Tensor, rows: torch.Tensor, timing: Timing) -> Posture[torch.Tensor]:
     """The postures at fractional `rows` of `(N, 40)` probabilities."""
-    staged = timing.staged(_without_doubt_in_pauses(torch.tensor(phones, dtype=torch.float32)))
+    staged = timing.staged(_without_doubt_in_pauses(phones))
 
-    def means(shares: torch.Tensor, demands: torch.Tensor, *seconds: float) -> np.ndarray:
+    def means(shares: torch.Tensor, demands: torch.Tensor, *seconds: float) -> torch.Tensor:
         """`(K, T)`: of the `(2, phones, K)` targets nearby, by their weights."""
         targets, weights = demands
         pull, total = (
             timing.smoothed(shares @ each, *(heard.RATE * each for each in seconds))
             for each in (weights * targets, weights)
         )
-        return at_rows(pull / (total + 1e-12), rows).double().numpy().T
+        return at_rows(pull / (total + 1e-12), rows).T
 
     slow = dict(zip(_SECONDS, means(staged, _aims(), *_SECONDS.values()), strict=True))
     slow |= {"rounding": _CLEAR_ROUNDING * slow["rounding"], "velum": slow["velum"].clip(0, 1)}
     efforts = timing.approached(timing.decided(staged @ _constrictions()[1, :, : len(_ORGANS)]))
     # Of one organ's constrictions, the likeliest and nearest has its way.
-    gaps, places = np.split(means(timing.approached(staged) ** 6, _constrictions(), 0.01), 2)
-    lips, tip, body = map(Gesture, at_rows(efforts, rows).double().numpy().T, gaps, places)
+    gaps, places = means(timing.approached(staged) ** 6, _constrictions(), 0.01).chunk(2)
+    lips, tip, body = map(Gesture, at_rows(efforts, rows).T, gaps, places)
     return Posture(**slow, lips=lips, tip=tip, body=body)
 
 
-def recite(phones: Sequence[str], rows: int) -> Posture:
+def recite(phones: Sequence[str], rows: int) -> Posture[torch.Tensor]:
     """The postures of these phones in turn, each of so many `rows`."""
-    certain = np.eye(len(heard.PHONES))[[heard.PHONES.index(each) for each in phones]]
-    return follow(certain.repeat(rows, 0), np.arange(float(rows * len(phones))), Timing())
+    certain = torch.eye(len(heard.PHONES))[[heard.PHONES.index(each) for each in phones]]
+    return follow(certain.repeat_interleave(rows, 0), torch.arange(float(rows * len(phones))), Timing())
 
 
 def _without_doubt_in_pauses(phones: torch.Tensor) -> torch.Tensor:
     """Rest is held so weakly that the least doubt about a pause would disturb it."""
     pause = members(heard.SILENCE)
-    sure = ((phones @ pause - _SURE_PAUSE[0]) / np.ptp(_SURE_PAUSE)).clamp(0, 1)
+    least, most = _SURE_PAUSE
+    sure = ((phones @ pause - least) / (most - least)).clamp(0, 1)
     return torch.lerp(phones, pause.T, sure)
 
 

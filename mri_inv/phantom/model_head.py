@@ -1,16 +1,20 @@
 """The phantom as a teacher's model: fine pictures without noise, with teeth and a nasal passage."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from functools import cache
 
-import cv2
 import numpy as np
+import torch
+from torch import Tensor
 
 from mri_inv.core.target import COILS, Crop
 from mri_inv.phantom.anatomy import Tissue, blob, moving_tissues, smooth_loop, still_tissues
-from mri_inv.phantom.scanner import fill, fixed_point, to_xy
+from mri_inv.phantom.polygons import filled
+from mri_inv.phantom.scanner import fill, fixed_point
+from mri_inv.phantom.shaping import Walls, as_linear, moved, shape_walls
 from mri_inv.phantom.tract import (
     HARD_PALATE,
+    LARYNX,
     LIPS,
     PIXEL_MM,
     Gesture,
@@ -20,7 +24,7 @@ from mri_inv.phantom.tract import (
     coils,
     on_jaw,
     points,
-    shape_tract,
+    to_xy,
 )
 
 CROP = Crop(12, 45, 114, 111)
@@ -34,6 +38,7 @@ FINE_PIXEL_MM = PIXEL_MM / _SCALE
 TONGUE_RADIUS = 11.5 * _SCALE
 
 _SAMPLES = 2
+_FRAMES_AT_ONCE = 8
 _BONE, _ENAMEL = 70, 235
 _UPPER_INCISOR = "20.2,24.4 21.3,25.2 21.3,27.4 20.7,28.9 20.2,28.9 19.9,27"
 _LOWER_INCISOR = "21.2,29.5 21.7,29.5 22.4,31.4 22.6,33.6 21.5,33.8 21,31.4"
@@ -44,41 +49,31 @@ _ALVEOLAR = np.interp(np.linspace(21.8, 26.4, 12), HARD_PALATE.real, HARD_PALATE
 _VELAR = points("29,24.9 32,24.9 35,25.6 37.5,26.1 39.3,26.7 41,27.4")
 
 
-def pictures(posture: Posture) -> np.ndarray:
+def pictures(posture: Posture[Tensor]) -> Tensor:
     """`(T, height, width)` grey levels of `CROP`."""
-    moving, still = _moving(posture), _still()
-    frames = np.empty((len(posture.jaw), CROP.height, CROP.width), np.float32)
-    around = Crop(*(_SAMPLES * each for each in CROP))
-    for index in range(len(frames)):
-        canvas = still.copy()
-        fill(canvas, [(brightness, polygons[index]) for brightness, polygons in moving])
-        frames[index] = _shrunk(around.of(canvas))
-    return frames
+    return _drawn(posture, CROP)
 
 
-def head(posture: Posture) -> np.ndarray:
+def head(posture: Posture[Tensor]) -> np.ndarray:
     """The whole picture, in the first of some postures."""
-    canvas = _still().copy()
-    fill(canvas, [(brightness, polygons[0]) for brightness, polygons in _moving(posture)])
-    return _shrunk(canvas).astype(np.float32)
+    return _drawn(posture, Crop(0, 0, *_SIZE))[0].numpy()
 
 
-def coil_tracks(posture: Posture) -> np.ndarray:
+def coil_tracks(posture: Posture[Tensor]) -> Tensor:
     """`(T, CHANNELS)` in mm, with a coil on the velum.
 
     As real coils do, they go on a little once the flesh has made contact.
     """
-    tract = _shaped(posture)
-    places = np.hstack([coils(tract), tract.velum[:, 16:17]])
-    for coil, gesture in (("LL", posture.lips), ("T1", posture.tip), ("T3", posture.body)):
-        places[:, COILS.index(coil)] -= 1j * _PRESSING * pressed(gesture)
-    places[:, COILS.index("LL")] += _TUCKING * _labiodental(posture)
-    return coil_positions(places).astype(np.float32)
+    only = dict(zip(COILS, -PIXEL_MM * np.eye(len(COILS)), strict=True))
+    pressing = (("LL", posture.lips), ("T1", posture.tip), ("T3", posture.body))
+    moves = [(pressed(gesture), -1j * _PRESSING * only[coil]) for coil, gesture in pressing]
+    further = moved(0, *moves, (_labiodental(posture), _TUCKING * only["LL"]))
+    return (_coil_places()(_shaped(posture)) + further).flatten(1)
 
 
-def pressed(gesture: Gesture) -> np.ndarray:
+def pressed(gesture: Gesture[Tensor]) -> Tensor:
     """From 0 to 1, how firmly a gesture closes the airway."""
-    return gesture.effort**3 * (-10 * gesture.gap).clip(0, 1)
+    return gesture.effort**3 * (-10 * gesture.gap).clamp(0, 1)
 
 
 def region_lines() -> np.ndarray:
@@ -109,47 +104,78 @@ def _from_tongue(wall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return wall + 8.5 * direction, wall - 0.4 * direction
 
 
-def _shaped(posture: Posture) -> TractWalls:
+def _shaped(posture: Posture[Tensor]) -> Walls:
     """With the lower lip against the upper teeth for f and v."""
-    tract = shape_tract(posture)
-    share = _labiodental(posture)[:, None]
-    inner, outer = tract.inner.copy(), tract.outer.copy()
-    inner[:, LIPS] += share * (_UNDER_THE_TEETH - inner[:, LIPS])
-    outer[:, LIPS] -= share * (0.2 + 0.4j)
-    return replace(tract, inner=inner, outer=outer)
+    walls, share = shape_walls(posture), _labiodental(posture)
+    lips = np.arange(LARYNX.stop) < LIPS.stop
+    under_teeth = share.new_tensor(to_xy(np.resize(_UNDER_THE_TEETH, len(lips))))
+    pull = share[:, None, None] * share.new_tensor(lips[:, None])
+    return walls._replace(
+        inner=walls.inner + pull * (under_teeth - walls.inner),
+        outer=walls.outer + moved(0, (share, -(0.2 + 0.4j) * lips)),
+    )
 
 
-def _labiodental(posture: Posture) -> np.ndarray:
-    return posture.lips.effort * posture.lips.place.clip(0, 1)
+def _labiodental(posture: Posture[Tensor]) -> Tensor:
+    return posture.lips.effort * posture.lips.place.clamp(0, 1)
 
 
-def _moving(posture: Posture) -> list[tuple[int, np.ndarray]]:
-    tract = _shaped(posture)
-    upper = np.tile(smooth_loop(points(_UPPER_INCISOR)), (len(tract.jaw), 1))
-    lower = smooth_loop(on_jaw(points(_LOWER_INCISOR), tract.jaw))
-    return _polygons([*moving_tissues(tract), Tissue(_ENAMEL, lower), Tissue(_ENAMEL, upper)])
+def _drawn(posture: Posture[Tensor], crop: Crop) -> Tensor:
+    """From a finer canvas, with a margin of one sample."""
+    outlines, counts, levels = _moving()
+    x, y, width, height = (_SAMPLES * each for each in crop)
+    corners = outlines(_shaped(posture)) - torch.tensor([x - 1, y - 1])
+    still = corners.new_tensor(Crop(x, y, width + 2, height + 2).of(_still()))
+    parts = [corners] if torch.compiler.is_exporting() else corners.split(_FRAMES_AT_ONCE)
+    canvases = (filled(still, each, counts, levels) for each in parts)
+    return torch.cat([_halved(_halved(each).mT).mT for each in canvases])
+
+
+def _halved(canvas: Tensor) -> Tensor:
+    """Each pair of rows as one, softened by its neighbours."""
+    return (canvas[:, :-2:2] + canvas[:, 3::2]).add_(canvas[:, 1:-1:2] + canvas[:, 2::2], alpha=2) / 6
+
+
+@cache
+def _coil_places() -> Callable[[Walls], Tensor]:
+    return as_linear(
+        lambda tract: coil_positions(np.hstack([coils(tract), tract.velum[:, 16:17]])).view(complex)
+    )
+
+
+@cache
+def _moving() -> tuple[Callable[[Walls], Tensor], list[int], list[int]]:
+    """The corners of all that moves, how many each tissue has, and its level."""
+    counts, levels = [], []
+
+    def outlines(tract: TractWalls) -> np.ndarray:
+        upper = np.tile(smooth_loop(points(_UPPER_INCISOR)), (len(tract.jaw), 1))
+        lower = smooth_loop(on_jaw(points(_LOWER_INCISOR), tract.jaw))
+        teeth = Tissue(_ENAMEL, lower), Tissue(_ENAMEL, upper)
+        tissues = _on_canvas([*moving_tissues(tract), *teeth])
+        counts.extend(each.outline.shape[1] for each in tissues)
+        levels.extend(each.brightness for each in tissues)
+        return np.hstack([each.outline for each in tissues])
+
+    return as_linear(outlines), counts, levels
 
 
 @cache
 def _still() -> np.ndarray:
     canvas = np.zeros((_SAMPLES * _SIZE[1], _SAMPLES * _SIZE[0]), np.uint8)
-    fill(canvas, _polygons([*still_tissues(), blob(0, _NASAL_PASSAGE)]))
-    return canvas
+    tissues = _on_canvas([*still_tissues(), blob(0, _NASAL_PASSAGE)])
+    fill(canvas, [(brightness, fixed_point(outline)) for brightness, outline in tissues])
+    return np.pad(canvas, 1, "edge")
 
 
-def _polygons(tissues: list[Tissue]) -> list[tuple[int, np.ndarray]]:
+def _on_canvas(tissues: list[Tissue]) -> list[Tissue]:
     """Bone is lightened, so that only air is black."""
     half = (_SAMPLES - 1) / 2 * (1 + 1j)
     return [
-        (brightness and max(brightness, _BONE), fixed_point(_SAMPLES * _in_picture(outline) + half))
+        Tissue(brightness and max(brightness, _BONE), _SAMPLES * _in_picture(outline) + half)
         for brightness, outline in tissues
     ]
 
 
 def _in_picture(places: np.ndarray) -> np.ndarray:
     return _SCALE * (places - _CORNER)
-
-
-def _shrunk(canvas: np.ndarray) -> np.ndarray:
-    soft = cv2.blur(canvas, (3, 3))
-    return cv2.resize(soft, None, None, 1 / _SAMPLES, 1 / _SAMPLES, cv2.INTER_AREA)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mri_inv.phantom.anatomy import Tissue, moving_tissues, still_tissues
-from mri_inv.phantom.tract import TractWalls
+from mri_inv.phantom.tract import TractWalls, to_xy
 
 FPS = Fraction(1159, 50)
 SIZE = 68
@@ -110,11 +110,6 @@ def fill(canvas: np.ndarray, polygons: Sequence[tuple[int, np.ndarray]]) -> None
     """Paint each polygon in its brightness, in order."""
     for brightness, polygon in polygons:
         cv2.fillPoly(canvas, [polygon], brightness, shift=_SUBPIXEL_BITS)
-
-
-def to_xy(points: np.ndarray) -> np.ndarray:
-    """Complex points as an array with a last axis of x, y."""
-    return np.stack([points.real, points.imag], axis=-1)
 
 
 def _point_spread() -> np.ndarray:

@@ -13,6 +13,7 @@ from mri_inv.phantom.babble import Segment, babble
 from mri_inv.phantom.gestures import RATE, articulate
 from mri_inv.phantom.phones import PHONES
 from mri_inv.phantom.scanner import FPS, Pose, random_pose, scan, to_xy
+from mri_inv.phantom.shaping import shape_tract
 from mri_inv.phantom.tract import (
     CONSTRICTIONS,
     PIXEL_MM,
@@ -20,7 +21,6 @@ from mri_inv.phantom.tract import (
     coil_positions,
     coils,
     constrictions,
-    shape_tract,
 )
 from mri_inv.phantom.tube import area_function
 from mri_inv.phantom.voice import SAMPLE_RATE, room_noise, scanner_noise, speak

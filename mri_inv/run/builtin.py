@@ -6,19 +6,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
-import numpy as np
+from torch import Tensor, nn
 
 from mri_inv.core.errors import RunError
-from mri_inv.core.example import Example, Features
-from mri_inv.core.recording import Sound
+from mri_inv.core.example import Example
 from mri_inv.corpus.splits import Split
 from mri_inv.features.conditioning import Conditioning
 from mri_inv.features.listener import Listener, phone_probabilities
 from mri_inv.features.phones import RATE
 from mri_inv.features.timing import Timing
-from mri_inv.features.voice import speech_levels
+from mri_inv.features.voice import ANY_VOICE
 from mri_inv.models.estimator import Model, Predict
-from mri_inv.models.predictor import PIECE_SECONDS
+from mri_inv.models.predictor import PIECE_SECONDS, ModulePredict
 from mri_inv.models.training import Job, State, add_prefix
 from mri_inv.phantom.following import REACH_ROWS, follow
 from mri_inv.phantom.tract import Posture
@@ -32,7 +31,7 @@ from mri_inv.run.run import BUILTIN, Run
 class Following:
     """An estimator with nothing to learn. Its frames are sharp as they are."""
 
-    draw: Callable[[Posture], np.ndarray]
+    draw: Callable[[Posture[Tensor]], Tensor]
     timing: Timing = Timing()
 
     @property
@@ -42,17 +41,26 @@ class Following:
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
         raise RunError("a built-in run learns from no speaker; fit `sequence` or `causal`")
 
+    def module(self, state: State) -> nn.Module:
+        return _Drawing(self)
+
     def predictor(self, state: State, device: str) -> Predict:
-        def predict(features: Features, times: np.ndarray) -> np.ndarray:
-            return self.guided(phone_probabilities(features.values), features.rows(times))
+        return ModulePredict(self.module(state), device)
 
-        return predict
-
-    def sharp(self, frames: np.ndarray, phones: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def sharp(self, frames: Tensor, phones: Tensor, rows: Tensor) -> Tensor:
         return frames
 
-    def guided(self, phones: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return self.draw(follow(phones, rows, self.timing)).reshape(len(rows), -1)
+    def guided(self, phones: Tensor, rows: Tensor) -> Tensor:
+        return self.draw(follow(phones, rows, self.timing)).flatten(1)
+
+
+class _Drawing(nn.Module):
+    def __init__(self, following: Following) -> None:
+        super().__init__()
+        self.following = following
+
+    def forward(self, features: Tensor, rows: Tensor) -> Tensor:
+        return self.following.guided(phone_probabilities(features).cpu(), rows.cpu())
 
 
 class BuiltinRun(Run):
@@ -83,9 +91,6 @@ class BuiltinRun(Run):
         assert isinstance(self.model.estimator, Following)
         return self.model.estimator
 
-    def _strangeness(self, heard: Sound) -> float | None:
-        return 0 if len(speech_levels(heard)) else None
-
 
 def builtin_run(name: str, device: str) -> Run:
     target, arrays, draw = fitting_of(BUILTIN[name]).model_head()
@@ -114,4 +119,5 @@ def builtin_run(name: str, device: str) -> Run:
         validation_explained=None,
     )
     model = Model(name, listener, Following(draw))
+    arrays |= add_prefix(ANY_VOICE._asdict(), "voice")
     return BuiltinRun(Path(name), manifest, model, add_prefix(arrays, "speaker"), device)

@@ -9,14 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from mri_inv.core.errors import InputError, SettingsError
-from mri_inv.core.files import atomic_write
 from mri_inv.core.outputs import Protected
 from mri_inv.core.recording import Label, Sound
 from mri_inv.corpus.audio import read_audio
 from mri_inv.evaluation.closures import closed_below
 from mri_inv.evaluation.regions import REGIONS
 from mri_inv.evaluation.telling import delays, speech_span, telling_moments
-from mri_inv.features.alignment import decode, hear_phones, probabilities
+from mri_inv.features.alignment import SHORTEST_CLOSURE, probabilities
 from mri_inv.features.phones import STOPS
 from mri_inv.run.prediction import Prediction, export_file
 from mri_inv.run.profile import Look
@@ -31,7 +30,6 @@ MAX_SECONDS = 10
 _COUNTS = range(2, 7)
 _MARGIN_SECONDS = 0.15
 _SAME_WIDTH = 0.2
-_SILENT_CLOSURE = 0.06
 
 
 @dataclass(frozen=True)
@@ -53,8 +51,7 @@ class Contrast:
             if (suffix := draft.suffix.lower()) == ".mp4":
                 write_video(draft, *contrast_video(self.sheet, slow), slow=slow)
             else:
-                with atomic_write(draft) as partial:
-                    partial.write_bytes(*render(contrast_figure(self.sheet), suffix[1:]))
+                draft.write_bytes(*render(contrast_figure(self.sheet), suffix[1:]))
         return file.path
 
 
@@ -73,10 +70,9 @@ def contrast(
     predictions = [
         run.predict(each, text=text).looking(look) for each, text in zip_longest(audio, texts or ())
     ]
-    heard = [hear_phones(each.sound) for each in predictions]
-    pairs = list(zip(predictions, heard, strict=True))
-    labels = [each.labels or decode(own, each.sound.seconds) for each, own in pairs]
-    phones = [probabilities(each.labels, own) for each, own in pairs]
+    heard = [each.heard for each in predictions]
+    labels = [each.phones for each in predictions]
+    phones = [probabilities(each.labels, each.heard) for each in predictions]
     later = delays(phones)
     spans = np.array(list(map(_speech_span, heard, names))) - np.array(later)[:, None]
     titles = texts or [Path(name).stem for name in names]
@@ -110,7 +106,7 @@ def _word(
     frames, times = prediction.sharp, prediction.times
     widths = prediction.profile.widths(frames.reshape(len(frames), -1))
     label = next((each for each in labels if each.start <= moment < each.end), labels[-1])
-    inside = np.flatnonzero((times >= label.start - _SILENT_CLOSURE) & (times <= label.end))
+    inside = np.flatnonzero((times >= label.start - SHORTEST_CLOSURE) & (times <= label.end))
     for place, stops in enumerate(STOPS):
         if label.phone in stops.split() and np.isfinite(own := widths[inside, place]).any():
             firmest = inside[own <= own.min() + _SAME_WIDTH]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
-import numpy as np
+from torch import Tensor
 
 from mri_inv.core.per_kind import Kind, PerKind
 from mri_inv.core.target import Target
@@ -23,7 +23,7 @@ class ModelHead(NamedTuple):
 
     target: Target
     arrays: State
-    draw: Callable[[Posture], np.ndarray]
+    draw: Callable[[Posture[Tensor]], Tensor]
 
 
 class Fitting:

@@ -14,9 +14,10 @@ from mri_inv.core.outputs import OutputFile, Protected
 from mri_inv.core.recording import Label, Sound
 from mri_inv.corpus.protection import EXPORT, protecting
 from mri_inv.corpus.textgrid import write_textgrid
+from mri_inv.features.alignment import decode, hear_phones
 from mri_inv.models.predictor import Piece
 from mri_inv.run.profile import Look, SpeakerProfile, View
-from mri_inv.run.words import timed_phones
+from mri_inv.run.words import Hear
 from mri_inv.viz.export import write_csv, write_mat, write_npz
 
 SUFFIXES = (".mp4", ".gif", ".npz", ".csv", ".mat", ".TextGrid")
@@ -50,6 +51,10 @@ class Prediction:
     protected: Protected = field(default_factory=protecting)
     guided: bool = False
     """Whether `sharp` shows the phones of `labels`, whatever the sound."""
+    strangeness: float | None = None
+    """Above 1 if most of its speech is unusual for the run; None if that is not known."""
+    hear: Hear | None = None
+    """Gives `heard`, if the listener may already have been asked."""
 
     @property
     def frames(self) -> np.ndarray:
@@ -67,9 +72,14 @@ class Prediction:
         return self._shaped(self._whole.unguided)
 
     @cached_property
+    def heard(self) -> np.ndarray:
+        """The `(N, 40)` probabilities of phones that the shipped listener gives."""
+        return self.hear() if self.hear else hear_phones(self.sound)
+
+    @cached_property
     def phones(self) -> tuple[Label, ...]:
         """The `labels`, or else the phones that the listener hears."""
-        return self.labels or timed_phones(self.sound, "the sound")
+        return self.labels or decode(self.heard, self.sound.seconds)
 
     def looking(self, look: Look) -> "Prediction":
         """With `mean`, one that shows the least-error frames."""

@@ -29,7 +29,7 @@ from mri_inv.features.front_end import Holding
 from mri_inv.features.hardware import choose_device
 from mri_inv.features.matcher import FittedMatcher, Matcher
 from mri_inv.features.matching import TrainingSound
-from mri_inv.features.voice import Voice
+from mri_inv.features.voice import FAR, Voice
 from mri_inv.models.estimator import Model
 from mri_inv.models.predictor import Predictor, Sharpener
 from mri_inv.models.sharp import SpeakerSharpener
@@ -40,7 +40,7 @@ from mri_inv.run.manifest import MANIFEST, Manifest, read_manifest, refuse_newer
 from mri_inv.run.prediction import Prediction
 from mri_inv.run.profile import SpeakerProfile
 from mri_inv.run.saved_model import saved_model
-from mri_inv.run.words import known_phones, timed_phones
+from mri_inv.run.words import Hear, known_phones, timed_phones
 
 WEIGHTS = "model.safetensors"
 METRICS = "metrics.json"
@@ -50,8 +50,6 @@ BUILTIN = {"builtin": "mri", "builtin-avatar": "ema"}
 """The names of the runs that need no folder, and their kinds."""
 
 Audio = str | PathLike[str] | Sound
-
-_FAR = 1.5
 
 
 @dataclass(frozen=True)
@@ -130,10 +128,10 @@ class Run:
         if not len(times):
             raise InputError(f"{name}: {sound.seconds:.3f} s is shorter than a frame; give more")
         heard = condition(sound, self.manifest.conditioning)
-        strangeness = self._strangeness(heard)
+        strangeness = self.voice.strangeness(heard, self.manifest.voice_bands)
         if strangeness is None:
             log.warning("%s: no speech was heard", name)
-        elif strangeness > _FAR:
+        elif strangeness > FAR:
             log.warning(
                 "%s: it sounds far from the training audio (another voice, microphone or "
                 "noise), so trust the prediction less",
@@ -141,26 +139,36 @@ class Run:
             )
         if isinstance(labels, str | PathLike):
             labels = read_labels(Path(labels), None if isinstance(audio, Sound) else Path(audio))
-        labels, known = self._guidance(sound, name, text, tuple(labels or ()))
+        hear = cache(partial(hear_phones, sound))
+        labels, known = self._guidance(sound, name, text, tuple(labels or ()), hear)
         pieces = partial(self.predictor.pieces, heard, times, known)
-        prediction = Prediction(self.profile, sound, times, pieces, labels=labels)
-        return replace(prediction, protected=self.protected, guided=known is not None)
+        return Prediction(
+            self.profile,
+            sound,
+            times,
+            pieces,
+            labels=labels,
+            protected=self.protected,
+            guided=known is not None,
+            strangeness=strangeness,
+            hear=hear,
+        )
 
-    def _strangeness(self, heard: Sound) -> float | None:
-        voice = Voice(**select_prefix(self.profile.arrays, "voice"))
-        return voice.strangeness(heard, self.manifest.voice_bands)
+    @cached_property
+    def voice(self) -> Voice:
+        """How its training audio sounds."""
+        return Voice(**select_prefix(self.profile.arrays, "voice"))
 
     def _guidance(
-        self, sound: Sound, name: str, text: str | None, labels: tuple[Label, ...]
+        self, sound: Sound, name: str, text: str | None, labels: tuple[Label, ...], hear: Hear
     ) -> tuple[tuple[Label, ...], np.ndarray | None]:
         """The timed phones, and their probabilities if they are to guide the prediction."""
-        phones = cache(partial(hear_phones, sound))
         if text is not None:
-            labels = timed_phones(sound, name, text, phones)
+            labels = timed_phones(sound, name, text, hear)
             if not self.predictor.sharpener:
                 log.warning("%s has no listener, so the text only labels its frames", self.folder)
         guides = labels and self.predictor.sharpener
-        return labels, known_phones(labels, phones, name) if guides else None
+        return labels, known_phones(labels, hear, name) if guides else None
 
     def save_weights(self, folder: Path) -> str:
         """Write them into `folder`, and return their digest."""

@@ -18,10 +18,9 @@ from mri_inv.core.time import frame_at, frame_times, seconds_to_frames
 from mri_inv.evaluation.regions import REGIONS
 from mri_inv.features.phones import IPA
 from mri_inv.viz.figures import INK, colours, shortened, styled
+from mri_inv.viz.region_names import name_places, spoken
 
 _COLOURS = dict(zip(REGIONS, colours(REGIONS).values(), strict=True))
-_NAME_PLACES = ((0.03, 0.2), (0.2, 0.07), (0.58, 0.07), (0.97, 0.9), (0.97, 0.2))
-"""Where each region's name stands, in shares of a picture of a head that faces left."""
 _HEIGHTS = (2.7, 0.24, 0.7, *[0.36] * len(REGIONS))
 _COLUMN_INCHES = 2.7
 _RATE = 16_000
@@ -87,7 +86,7 @@ def contrast_figure(sheet: Sheet, *, still: bool = True) -> Figure:
             if still:
                 axes.axvline(word.moment - start, color=np.divide(_CURSOR, 255), lw=0.9, zorder=2)
         axes.tick_params(labelbottom=True)
-    names = ["Phones", "kHz", *(f"{_spoken(name)}\n({sheet.unit})" for name in regions)]
+    names = ["Phones", "kHz", *(f"{spoken(name)}\n({sheet.unit})" for name in regions)]
     for axes, name in zip(grid[1:, 0], names, strict=True):
         axes.set_ylabel(name, rotation=0, ha="right", va="center", fontsize=7)
     return figure
@@ -154,14 +153,12 @@ def _draw_picture(axes: Axes, sheet: Sheet, word: Word, still: bool) -> None:
     axes.set_axis_off()
     sound = f"   [{_symbol(word.phone)}]" if still and word.phone else ""
     axes.set_title(shortened(word.title, 22) + sound, fontsize=12)
-    faces_left = sheet.places[0, 0] < np.nanmean(sheet.places[:, 0]) or np.isnan(sheet.places[0, 0])
-    for name, place, (x, y) in zip(REGIONS, sheet.places, _NAME_PLACES, strict=True):
+    for name, place, (x, y) in zip(REGIONS, sheet.places, name_places(sheet.places), strict=True):
         width = np.interp(word.moment, word.times, word.traces[name])
         state = _state(name, width < sheet.closed) if still and np.isfinite(width) else ""
-        x = x if faces_left else 1 - x
         if np.isfinite(place).all():
             axes.annotate(
-                _spoken(name) + state,
+                spoken(name) + state,
                 tuple(place),
                 (x, 1 - y),
                 textcoords="axes fraction",
@@ -215,7 +212,3 @@ def _stretch(sheet: Sheet, word: Word) -> np.ndarray:
 
 def _symbol(phone: str) -> str:
     return IPA.get(phone, phone)
-
-
-def _spoken(region: str) -> str:
-    return region.replace("_", " ")

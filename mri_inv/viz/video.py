@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from importlib.metadata import distribution
+from typing import Any
 
 import cv2
 import numpy as np
@@ -59,6 +60,15 @@ class Compositor:
     def placed(self, points: np.ndarray) -> np.ndarray:
         """Where x, y in the crop lie in a picture."""
         return (points + np.add(self.crop[:2], 0.5)) * self._scale - 0.5
+
+    def export(self) -> dict[str, Any]:
+        """For a page, which shows each pixel as `tones[base + fade * frame[source]]`."""
+        own = self.crop.of(self._head)
+        source = np.pad(np.arange(own.size).reshape(own.shape), np.reshape(self._margins, (2, 2)), "edge")
+        base = self._head - self._fade * own.ravel()[source]
+        arrays = {"base": base, "fade": self._fade, "source": source, "tones": self._tones}
+        lists = {name: (each.astype(float).round(2)).ravel().tolist() for name, each in arrays.items()}
+        return lists | {"size": self.head.shape[::-1], "scale": self._scale}
 
     def _panel(self, frame: np.ndarray, title: str, caption: str) -> np.ndarray:
         levels = self._in_head(frame).clip(0, 255).round().astype(np.uint8)

@@ -115,8 +115,16 @@ def test_undoing_an_import_keeps_what_another_tab_changed_since(open_tab, marks,
 
 
 def test_a_lost_answer_is_no_conflict(open_tab, marks):
-    tab = open_tab()
-    tab.route("**/marks", lambda route: (route.fetch(), route.abort()), times=1)
+    tab, lost = open_tab(), []
+
+    def lose_the_first(route):
+        """Playwright's own `times=1` may let the request go on before it is aborted."""
+        if lost:
+            return route.continue_()
+        lost.append(route.fetch())
+        return route.abort()
+
+    tab.route("**/marks", lose_the_first)
     press(tab, "ArrowLeft", "Not saved")
     x, y = marks()["nose_bridge"]
     press(tab, "Shift+ArrowLeft", "Not saved")

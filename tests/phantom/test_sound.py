@@ -5,7 +5,8 @@ import pytest
 from scipy.signal import find_peaks, welch
 
 from mri_inv.phantom.phones import VOWELS
-from mri_inv.phantom.tract import Gesture, Posture, shape_tract
+from mri_inv.phantom.shaping import shape_tract
+from mri_inv.phantom.tract import Gesture, Posture
 from mri_inv.phantom.tube import SECTIONS, Tube, area_function, transfer
 
 HERTZ = np.arange(100.0, 4000, 10)

@@ -4,9 +4,19 @@ import numpy as np
 
 from mri_inv.live.kind import PICTURES, Pictures
 from mri_inv.run.kinds.ema import CoilProfile
+from mri_inv.viz.avatar.anatomy import REGION_PLACES
+from mri_inv.viz.region_names import name_places
 
 
 @PICTURES.register("ema")
 def avatar_poses(profile: CoilProfile) -> Pictures:
-    rig, rest = profile.rig, np.full(profile.target.shape, np.nan)
-    return Pictures({"rig": rig.export()}, lambda frame: rig.pose(frame).tobytes(), rest)
+    return Pictures(
+        name="avatar",
+        whose="These are the movements of {speaker} in a generic head, not your anatomy.",
+        setup={"rig": profile.rig.export()},
+        encode=profile.rig.poses,
+        widths=profile.rig.widths,
+        places=REGION_PLACES,
+        name_places=name_places(-REGION_PLACES),
+        rest=np.full(profile.target.shape, np.nan),
+    )

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from mri_inv.features.interpolation import at_rows
 from mri_inv.models.scaling import Whitening
 from mri_inv.models.training import State
 
@@ -39,9 +40,7 @@ class FittedEnsemble(nn.Module):
         for _ in range(self.smoothing):
             padded = torch.cat([codes[:1], codes, codes[-1:]])
             codes = (padded[:-2] + 2 * codes + padded[2:]) / 4
-        below, last = rows.floor(), codes.shape[0] - 1
-        pair = (codes[(below.long() + step).clamp(0, last)] for step in (0, 1))
-        return self.decode(torch.lerp(next(pair), next(pair), (rows - below).float()[:, None]))
+        return self.decode(at_rows(codes, rows))
 
 
 def _linear(weight: np.ndarray, bias: np.ndarray) -> nn.Linear:

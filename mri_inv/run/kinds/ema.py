@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 
 from mri_inv.core.target import CoilTarget
 from mri_inv.core.time import frame_times, seconds_to_frames
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _AVATAR_FPS = Fraction(30)
 _RECITED_ROWS = 5
 _FIRM = 0.55
+_WIDTHS_AT_ONCE = 10_000
 _REGION_CHANNELS: tuple[dict[str, float], ...] = (
     {"UL_y": 1, "LL_y": 1, "JAW_y": 0.5},
     {"T1_x": 1, "T1_y": 1, "T2_y": 0.3},
@@ -53,7 +55,8 @@ class CoilProfile(SpeakerProfile):
         return fit_rig(self.arrays["positions"], self.target.channels, contacts)
 
     def widths(self, frames: np.ndarray) -> np.ndarray:
-        return self.rig.widths(frames)
+        blocks = torch.tensor(frames.astype(np.float32)).split(_WIDTHS_AT_ONCE)
+        return torch.cat([self.rig.widths(each) for each in blocks]).numpy()
 
     def articulators(self, sample: np.ndarray) -> Articulators:
         masks = [[each.get(name, 0) for name in self.target.channels] for each in _REGION_CHANNELS]
@@ -99,11 +102,11 @@ class CoilFitting(Fitting):
         pairs = [(first, second) for first in CONSONANTS for second in VOWELS[::4]]
         posture = recite([phone for pair in pairs for phone in pair], _RECITED_ROWS)
         lips, tip, body = (
-            np.mean(model_head.pressed(each) > _FIRM)
+            np.mean(model_head.pressed(each).numpy() > _FIRM)
             for each in (posture.lips, posture.tip, posture.body)
         )
         arrays = {
-            "positions": model_head.coil_tracks(posture),
+            "positions": model_head.coil_tracks(posture).numpy(),
             "contacts": np.array([lips, tip, 0, body]),
         }
         target = CoilTarget(model_head.CHANNELS, Fraction(100))

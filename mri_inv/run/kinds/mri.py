@@ -92,11 +92,16 @@ class ImageProfile(SpeakerProfile):
         masks = region_masks(self.tract).reshape(len(REGIONS), -1)
         return Articulators(masks, low, high, np.clip(tissue, low, full), edges, contact_seen=True)
 
-    def painter(self) -> Painter:
-        compositor = self.compositor()
+    @property
+    def places(self) -> np.ndarray:
+        """`(5, 2)` x, y in the crop that the names of `REGIONS` point at."""
         lines = self._required_tract().lines
         start, end = lines[:, lines.shape[1] // 3].transpose(1, 0, 2)
-        return Painter(compositor.bare, compositor.placed(start + _POINTED_AT * (end - start)))
+        return start + _POINTED_AT * (end - start)
+
+    def painter(self) -> Painter:
+        compositor = self.compositor()
+        return Painter(compositor.bare, compositor.placed(self.places))
 
     def compositor(self, title: str = "Predicted", *, contours: bool = False) -> Compositor:
         from mri_inv.viz.video import Compositor

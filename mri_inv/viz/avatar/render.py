@@ -5,6 +5,7 @@ from typing import Literal
 
 import cv2
 import numpy as np
+import torch
 
 from mri_inv.viz.avatar import scene
 from mri_inv.viz.avatar.mesh import Mesh, join
@@ -13,6 +14,7 @@ from mri_inv.viz.avatar.rig import Rig
 
 _HEIGHT = 544
 _FOOTER = 32
+_POSES_AT_ONCE = 64
 _WIDTHS = {"face": 480, "cutaway": 544}
 _AMBIENT = np.array(scene.AMBIENT)
 _SAMPLES = 2
@@ -32,9 +34,9 @@ def avatar_pictures(
     panels = [_Panel(rig, scene.VIEWS[name], _WIDTHS[name]) for name in names]
     words = [caption, "simulated speaker" * simulated, "generic anatomy"]
     footer = _footer("  |  ".join(filter(None, words)), sum(_WIDTHS[name] for name in names))
-    for frame in frames:
-        pose = rig.pose(frame)
-        yield cv2.vconcat([cv2.hconcat([panel.picture(pose) for panel in panels]), footer])
+    for some in torch.tensor(frames.astype(np.float32)).split(_POSES_AT_ONCE):
+        for pose in rig.poses(some).numpy():
+            yield cv2.vconcat([cv2.hconcat([panel.picture(pose) for panel in panels]), footer])
 
 
 class _Panel:

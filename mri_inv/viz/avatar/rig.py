@@ -10,11 +10,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from scipy.interpolate import CubicSpline
+from torch import Tensor
 
 from mri_inv.core.target import COILS
+from mri_inv.features.interpolation import interpolate
 from mri_inv.viz.avatar import anatomy, scene
-from mri_inv.viz.avatar.anatomy import TONGUE, TONGUE_CENTRE, ramp
+from mri_inv.viz.avatar.anatomy import TONGUE, ramp
+from mri_inv.viz.avatar.confining import confined
 from mri_inv.viz.avatar.mesh import Mesh, join
 
 _UL, _LL, _JAW, _T1, _T2, _T3, _V = range(len(COILS))
@@ -23,12 +27,11 @@ CONTACT_SHARES = (0.07, 0.2, 0.02, 0.03)
 """Roughly the share of running speech in which the lips meet, and each tongue coil the palate."""
 _TONGUE_COILS = (_T1, _T2, _T3)
 _OPEN_PORT = 5.5
+_NO_LIMIT = 1000.0
 _LIP_SQUEEZE = 1.0
 """The mm that lip coils still approach each other after the lips have met."""
 _JAW_SHARES = {_JAW: 1.0, _LL: 0.6, _T1: 0.4, _T2: 0.3, _T3: 0.25}
 """The share of a coil's height that is put down to the jaw, best witness first."""
-_CLEARANCE = 0.2
-"""The mm kept between the tongue and a wall that it touches."""
 
 _TIP = int(TONGUE[:, 0].argmax())
 _ROOT = int(TONGUE[:, 0].argmin())
@@ -58,23 +61,31 @@ class Rig:
     """How far above that point each tongue coil rests."""
 
     def pose(self, frame: np.ndarray) -> np.ndarray:
-        """The float32 pose for one `(channels,)` frame in mm. A NaN leaves its channel at rest."""
-        shifts = np.clip(np.nan_to_num(_by_coil(frame, self.channels) - self.rest), *self.reach)
-        jaw = np.clip(self.jaw_rest + self.jaw_gains @ shifts[:, 1], 0, 24)
-        velum = float(np.interp(shifts[_V, 1], self.velum_range, [1, 0]))
-        tongue = _confine(self._tongue(shifts, jaw), jaw, velum) - TONGUE
-        return np.r_[jaw, self._lips(shifts, jaw), velum, tongue.ravel()].astype(np.float32)
+        """The pose for one `(channels,)` frame."""
+        return self.poses(torch.tensor(frame[None].astype(np.float32)))[0].numpy()
 
-    def widths(self, frames: np.ndarray) -> np.ndarray:
+    def poses(self, frames: Tensor) -> Tensor:
+        """`(T, POSE_SIZE)` for `(T, channels)` frames in mm. A NaN leaves its channel at rest."""
+        shifts = self._shifts(frames)
+        jaw = (self.jaw_rest + shifts[..., 1] @ shifts.new_tensor(self.jaw_gains)).clamp(0, 24)
+        velum = self._velum(shifts)
+        rest = shifts.new_tensor(TONGUE)
+        tongue = confined(rest + self._tongue(shifts, jaw), jaw, velum) - rest
+        controls = torch.stack([jaw, *self._lips(shifts, jaw), velum], 1)
+        return torch.cat([controls, tongue.flatten(1)], 1)
+
+    def widths(self, frames: Tensor) -> Tensor:
         """`(T, 5)` mm at the lips, tongue tip, body, root and velum; NaN where no coil tells."""
-        shifts = np.clip(_by_coil(frames, self.channels) - self.rest, *self.reach)
-        rooms = np.full((len(COILS), len(frames)), np.nan)
+        shifts = self._shifts(frames)
+        lips = self.lip_gap + shifts[:, _UL, 1] - shifts[:, _LL, 1]
+        rooms = dict.fromkeys(_TONGUE_COILS, torch.full_like(lips, _NO_LIMIT))
         for (coil, point), lift in zip(self.tongue_points.items(), self.tongue_lifts, strict=True):
-            rooms[coil] = _room(TONGUE[point] + np.nan_to_num(shifts[:, coil])) - lift
-        lips = self.lip_gap + np.nan_to_num(shifts[:, _UL, 1]) - shifts[:, _LL, 1]
-        port = np.interp(shifts[:, _V, 1], self.velum_range, [_OPEN_PORT, 0])
-        body, root = np.fmin(rooms[_T2], rooms[_T3]), np.full(len(frames), np.nan)
-        return np.column_stack([lips, rooms[_T1], body, root, port]).clip(0)
+            rooms[coil] = _room(shifts.new_tensor(TONGUE[point]) + shifts[:, coil]) - float(lift)
+        body, port = rooms[_T2].minimum(rooms[_T3]), _OPEN_PORT * self._velum(shifts)
+        present = np.isfinite(self.rest[:, 1])
+        known = [present[_LL], present[_T1], present[[_T2, _T3]].any(), False, present[_V]]
+        widths = torch.stack([lips, rooms[_T1], body, 0 * body, port], 1).relu()
+        return widths + widths.new_tensor(np.where(known, 0, np.nan))
 
     @cached_property
     def layers(self) -> dict[str, Mesh]:
@@ -103,36 +114,49 @@ class Rig:
             "lights": scene.LIGHTS,
         }
 
-    def _lips(self, shifts: np.ndarray, jaw: float) -> np.ndarray:
+    def _shifts(self, frames: Tensor) -> Tensor:
+        """`(T, len(COILS), 2)` from rest, and 0 for what is missing."""
+        columns = np.nan_to_num(_by_coil(np.arange(len(self.channels)), self.channels))
+        shifts = frames[:, torch.tensor(columns.astype(int))] - frames.new_tensor(self.rest)
+        return torch.where(shifts.isnan(), 0, shifts).clamp(*frames.new_tensor(self.reach))
+
+    def _velum(self, shifts: Tensor) -> Tensor:
+        """From 0 when it is raised to 1."""
+        lowered, raised = map(float, self.velum_range)
+        return ((shifts[:, _V, 1] - raised) / (lowered - raised)).clamp(0, 1)
+
+    def _lips(self, shifts: Tensor, jaw: Tensor) -> list[Tensor]:
         """The controls from `UPPER_X` to `PUCKER`."""
-        on_jaw = anatomy.jaw_shift(anatomy.LIPS[None])[0]
-        carried = on_jaw * (jaw - self.jaw_rest)
-        upper = shifts[_UL]
-        lower = np.where(np.isnan(self.rest[_LL]), carried, shifts[_LL])
-        gap = np.clip(self.lip_gap + upper[1] - lower[1], 0, 26)
-        upper_x, lower_x = np.clip([upper[0], lower[0] - carried[0]], [-2, -7], 6)
-        pucker = np.clip(1.3 * (upper_x + lower_x), -2, 9)
+        on_jaw = anatomy.jaw_shift(anatomy.LIPS[None])[0].tolist()
+        carried = shifts.new_tensor(on_jaw) * (jaw - self.jaw_rest)[:, None]
+        upper = shifts[:, _UL]
+        lower = shifts[:, _LL] + carried * shifts.new_tensor(np.isnan(self.rest[_LL]))
+        gap = (self.lip_gap + upper[:, 1] - lower[:, 1]).clamp(0, 26)
+        upper_x, lower_x = upper[:, 0].clamp(-2, 6), (lower - carried)[:, 0].clamp(-7, 6)
+        pucker = (1.3 * (upper_x + lower_x)).clamp(-2, 9)
         tucked = ramp(lower_x, -3, -5)  # under the teeth, as for f
         lower_x += 0.3 * self.jaw_rest
         # Closing lips also line up, so that the lower meets the upper and not the air behind it.
         lower_x += 0.8 * ramp(gap, 5, 0) * (1 - tucked) * (upper_x - lower_x - on_jaw[0] * jaw)
-        upper_y = np.clip(0.35 * self.lip_gap + upper[1], -3, 6)
-        lower_y = upper_y - gap - on_jaw[1] * jaw
-        return np.array([upper_x, upper_y, lower_x, lower_y, pucker])
+        upper_y = (0.35 * self.lip_gap + upper[:, 1]).clamp(-3, 6)
+        return [upper_x, upper_y, lower_x, upper_y - gap - on_jaw[1] * jaw, pucker]
 
-    def _tongue(self, shifts: np.ndarray, jaw: float) -> np.ndarray:
-        """The outline through the tongue's coils; without any, the tongue rides on the jaw."""
-        carried = jaw * anatomy.jaw_shift(TONGUE)
+    def _tongue(self, shifts: Tensor, jaw: Tensor) -> Tensor:
+        """How the outline moves to pass through the coils; without any, it rides on the jaw."""
+        constant = shifts.new_tensor
         if not self.tongue_points:
-            return TONGUE + carried
-        moved = shifts[list(self.tongue_points)]
-        coils = moved + np.outer(self.tongue_lifts, [0, 1])
+            return jaw[:, None, None] * constant(anatomy.jaw_shift(TONGUE))
+        moved = torch.stack([shifts[:, coil] for coil in self.tongue_points], 1)
+        coils = moved + constant(np.outer(self.tongue_lifts, [0, 1]))
         # The tip carries on the blade's bend; the root advances as the body rises and fronts.
-        tip = coils[0] + [0, 0.3 * (moved[0, 1] - moved[:2, 1].mean()) - 0.3 * coils[0, 1]]
-        root = [0.5 * moved[-1, 0] + 0.2 * moved[-1, 1], 0.5 * moved[-1, 1]]
-        back = 0.4 * (coils[-1] + root)
-        base = carried[_BASE] * np.array([1, 1, 0.25, 0.5, 1])[:, None]
-        return TONGUE + self._spread @ np.vstack([base[:2], tip, tip, coils, back, root, base[2:]])
+        bend = moved[:, :1] - moved[:, :2].mean(1, keepdim=True) - coils[:, :1]
+        tip = coils[:, :1] + bend * constant([0, 0.3])
+        root = moved[:, -1:] @ constant([[0.5, 0], [0.2, 0.5]])
+        back = 0.4 * (coils[:, -1:] + root)
+        shares = np.array([1, 1, 0.25, 0.5, 1])[:, None]
+        base = jaw[:, None, None] * constant(anatomy.jaw_shift(TONGUE[_BASE]) * shares)
+        knots = torch.cat([base[:, :2], tip, tip, coils, back, root, base[:, 2:]], 1)
+        return constant(self._spread) @ knots
 
     @cached_property
     def _spread(self) -> np.ndarray:
@@ -198,44 +222,11 @@ def _tongue_points(rest: np.ndarray) -> dict[int, int]:
 
 def _lift(shifts: np.ndarray, point: int, share: float) -> float:
     """How far to raise a coil's `(T, 2)` track for a `share` of it to touch the palate."""
-    return float(np.clip(np.quantile(_room(TONGUE[point] + shifts), share), -6, 6))
+    rooms = _room(torch.tensor(TONGUE[point] + shifts)).numpy()
+    return float(np.clip(np.quantile(rooms, share), -6, 6))
 
 
-def _room(places: np.ndarray) -> np.ndarray:
+def _room(places: Tensor) -> Tensor:
     """How far `(T, 2)` places lie under the palate."""
-    return np.interp(places[:, 0], *anatomy.roof(0)[::-1].T) - places[:, 1]
-
-
-def _confine(tongue: np.ndarray, jaw: float, velum: float) -> np.ndarray:
-    """Draw the tongue's outline towards its centre wherever it would cross a wall."""
-    roof = anatomy.roof(velum)
-    back = anatomy.PHARYNX[anatomy.PHARYNX[:, 1] < roof[-1, 1] - 12]
-    floor = anatomy.JAW_WALL + jaw * anatomy.jaw_shift(anatomy.JAW_WALL)
-    # The floor goes on past the lower incisors, so that the tip can slide over them.
-    for wall in (np.vstack([floor, np.add(floor[-1], (6, 5))]), np.vstack([roof, back])):
-        tongue = TONGUE_CENTRE + _within(tongue - TONGUE_CENTRE, wall - TONGUE_CENTRE)
-    return tongue
-
-
-def _within(outline: np.ndarray, wall: np.ndarray) -> np.ndarray:
-    """Shrink a closed outline towards the origin until neither points nor edges cross `wall`."""
-    angles, radii = _polar(wall)
-    order = angles.argsort()
-    angle, radius = _polar(outline)
-    limit = np.interp(angle, angles[order], radii[order] - _CLEARANCE, left=np.inf, right=np.inf)
-    outline = outline * np.minimum(1, limit / radius)[:, None]
-
-    # A corner of the wall, a * start + b * end, pokes through an edge if a, b >= 0 and a + b < 1.
-    corners = (wall * (1 - _CLEARANCE / radii)[:, None]).T
-    end = np.roll(outline, -1, axis=0)
-    across_start, across_end = outline[:, ::-1] * (-1, 1), end[:, ::-1] * (1, -1)
-    area = (across_start * end).sum(axis=1, keepdims=True) + 1e-12
-    a, b = across_end @ corners / area, across_start @ corners / area
-    scale = np.where((a >= 0) & (b >= 0), a + b, 1).min(axis=1, initial=1)
-    return outline * np.minimum(scale, np.roll(scale, 1))[:, None]
-
-
-def _polar(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Angles from straight up, growing backwards, and distances from the origin."""
-    x, y = points.T
-    return np.arctan2(-x, y), np.hypot(x, y)
+    roof = places.new_tensor(anatomy.roof(0)[::-1].T.copy())
+    return interpolate(places[:, 0], *roof) - places[:, 1]
