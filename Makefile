@@ -32,5 +32,5 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
 	touch $@
 
 $(VENV)/.%: pyproject.toml constraints.txt | $(VENV)/pyvenv.cfg
-	$(INSTALL) ".[$*,pretrained,cluster]"
+	$(INSTALL) ".[$*,pretrained,cluster,export]"
 	touch $@

@@ -12,6 +12,7 @@ from .core.target import Crop as Crop
 from .corpus.audio import read_audio as read_audio
 from .corpus.speaker import list_speakers as list_speakers
 from .corpus.speaker import open_speaker as open_speaker
+from .export.command import export_run as export_run
 from .features.front_end import FrontEnd as FrontEnd
 from .features.lsp import LspWindow as LspWindow
 from .live.stream import Stream as Stream

@@ -21,7 +21,7 @@ app = App(
 _COMMANDS: list[Callable[..., None]] = [
     *(runs.demo, recordings.simulate, recordings.check, recordings.landmarks),
     *(training.fit, training.compare, training.sweep),
-    *(runs.evaluate, runs.predict, runs.contrast, runs.live),
+    *(runs.evaluate, runs.predict, runs.contrast, runs.live, runs.export),
     *(training.settings, recordings.cache),
 ]
 for order, command in enumerate(_COMMANDS):

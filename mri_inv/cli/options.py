@@ -20,7 +20,7 @@ else:
 Word = Annotated[Literal["speaker"], Parameter(help="The word `speaker`.", show_choices=False)]
 Name = Annotated[str, Parameter(help="The speaker's name, such as f1.")]
 RunFolder = Annotated[
-    Path, Parameter(help="The folder that `fit` wrote, or builtin or builtin-avatar.")
+    Path, Parameter(help="The folder that `fit` wrote, its .zip, builtin or builtin-avatar.")
 ]
 Seed = Annotated[int, Parameter(validator=Number(gte=0, lt=2**32))]
 Upright = Annotated[
@@ -38,6 +38,9 @@ Overwrite = Annotated[
 ]
 Look = Annotated[
     Literal["sharp", "mean"], Parameter(help="Show sharp frames, or those of the least error.")
+]
+Examples = Annotated[
+    Path | None, Parameter(help="A folder of model words for the page, one audio file for each.")
 ]
 Device = Annotated[str, Parameter(help="A torch device; auto is the best present.")]
 

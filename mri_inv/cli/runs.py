@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from mri_inv.cli.options import (
     Device,
+    Examples,
     Look,
     OutputOptions,
     Overwrite,
@@ -161,6 +162,7 @@ def live(
     run: RunFolder,
     /,
     *,
+    examples: Examples = None,
     look: Look = "sharp",
     device: Device = "cpu",
     page: PageOptions = PageOptions(),
@@ -170,7 +172,30 @@ def live(
     from mri_inv.run.run import load_run
 
     loaded = load_run(run, device=device)
-    serve_live(loaded, port=page.port, open_browser=not page.no_browser, look=look)
+    serve_live(
+        loaded, port=page.port, open_browser=not page.no_browser, look=look, examples=examples
+    )
+
+
+def export(
+    run: RunFolder,
+    /,
+    *,
+    out: Annotated[Path, OutFile],
+    examples: Examples = None,
+    look: Look = "sharp",
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a page that needs no Python, an ONNX graph, or a run that is safe to pass on.
+
+    Args:
+        out: By suffix .html .onnx or .zip.
+    """
+    from mri_inv.export.command import export_run
+    from mri_inv.run.run import load_run
+
+    loaded = load_run(run, device="cpu")
+    say(export_run(loaded, out, examples=examples, look=look, overwrite=overwrite))
 
 
 def _check_outputs(

@@ -102,7 +102,9 @@ def whole_graph(steps: Steps) -> onnx.ModelProto:
     near = helper.make_node("Slice", ["all/features", "first", "stop"], ["piece/features"])
     rows = helper.make_tensor_value_info("piece/rows", TensorProto.FLOAT, [FRAMES_AT_ONCE])
     results = [helper.make_tensor_value_info(e.name, TensorProto.FLOAT, None) for e in piece.output]
-    body = helper.make_graph([near, *piece.node], "piece", [rows, *ends], results, piece.initializer)
+    body = helper.make_graph(
+        [near, *piece.node], "piece", [rows, *ends], results, piece.initializer
+    )
     shape = steps.run.target.shape
     shapes = {"frames": shape, "sharp": shape, "widths": (len(REGIONS),), "times": ()}
     scanned, gathered = ["all/rows", "all/first", "all/stop"], [f"all/{e}" for e in shapes][:-1]
@@ -110,9 +112,15 @@ def whole_graph(steps: Steps) -> onnx.ModelProto:
     del outer.output[:]
     outer.initializer.append(onnx.numpy_helper.from_array(np.array([0]), "zero"))
     for name, each in shapes.items():
-        outer.initializer.append(onnx.numpy_helper.from_array(np.array([-1, *each]), f"{name}/shape"))
-        outer.node.append(helper.make_node("Reshape", [f"all/{name}", f"{name}/shape"], [f"{name}/padded"]))
-        outer.node.append(helper.make_node("Slice", [f"{name}/padded", "zero", "all/count"], [name]))
+        outer.initializer.append(
+            onnx.numpy_helper.from_array(np.array([-1, *each]), f"{name}/shape")
+        )
+        outer.node.append(
+            helper.make_node("Reshape", [f"all/{name}", f"{name}/shape"], [f"{name}/padded"])
+        )
+        outer.node.append(
+            helper.make_node("Slice", [f"{name}/padded", "zero", "all/count"], [name])
+        )
         kind = TensorProto.FLOAT if each else TensorProto.DOUBLE
         outer.output.append(helper.make_tensor_value_info(name, kind, ["frames", *each]))
     model.graph.CopyFrom(outer)

@@ -32,7 +32,9 @@ class Steps:
         self.run, self.module, self.look = run, module.eval(), look
         self.pictures = pictures_of(run.profile)
         self.conditioning = run.manifest.conditioning
-        self.block = round(self.conditioning.levelling.block_seconds * self.conditioning.sample_rate)
+        self.block = round(
+            self.conditioning.levelling.block_seconds * self.conditioning.sample_rate
+        )
         self.rows = [math.ceil(each * module.frame_rate - 1e-6) + 1 for each in reach]
         """How many rows of features a frame reads before and after its own."""
 
@@ -65,7 +67,7 @@ class Steps:
         return {"pictures": self.pictures.encode(shown), "widths": widths}
 
     def prepare(self, samples: Tensor) -> Tensors:
-        """From any sound: features, and for each piece of frames its `rows` from `first` to `stop`."""
+        """Features, and each piece's `rows` among those from its `first` to its `stop`."""
         rate, target = self.conditioning.sample_rate, self.run.target
         taps = torch.tensor(low_pass(self.conditioning, rate, rate))[None, None]
         limited = torch.conv1d(samples[None, None], taps, padding=taps.shape[2] // 2)[0, 0]

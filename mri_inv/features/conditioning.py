@@ -86,9 +86,12 @@ def _decimated(samples: np.ndarray, taps: np.ndarray, factor: int) -> np.ndarray
 
 def block_powers(sound: Sound, levelling: Levelling = Levelling()) -> np.ndarray:
     """The power, without DC, of each whole block."""
-    samples = torch.from_numpy(np.require(sound.samples, np.float32, "CW"))
-    size = round(levelling.block_seconds * sound.sample_rate)
-    return powers_of(blocks_of(samples, size)).double().numpy()
+    return powers_of(sound_blocks(sound, levelling.block_seconds)).double().numpy()
+
+
+def sound_blocks(sound: Sound, seconds: float) -> torch.Tensor:
+    samples = torch.from_numpy(np.require(sound.samples, np.float32, ["C", "W"]))
+    return blocks_of(samples, round(seconds * sound.sample_rate))
 
 
 def blocks_of(samples: torch.Tensor, size: int) -> torch.Tensor:

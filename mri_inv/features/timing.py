@@ -54,7 +54,9 @@ class Timing:
         own = phones @ whole
         going_on = (self.presence * own).clamp(max=1)
         past, future = (
-            _products(near(going_on, range(step, step * (self.longest_rows + 1), step), edge=0)).sum(1)
+            _products(
+                near(going_on, range(step, step * (self.longest_rows + 1), step), edge=0)
+            ).sum(1)
             for step in (-1, 1)
         )
         length = self.usual_rows if self.causal else past + future + 1

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from mri_inv.core.recording import Sound
-from mri_inv.features.conditioning import SPEECH_RMS, blocks_of, powers_of
+from mri_inv.features.conditioning import SPEECH_RMS, powers_of, sound_blocks
 from mri_inv.features.interpolation import at_rows
 
 FAR = 1.5
@@ -77,8 +77,7 @@ def speech_levels(sound: Sound, bands: VoiceBands = VoiceBands()) -> np.ndarray:
 
 
 def _loud_blocks(sound: Sound, bands: VoiceBands) -> torch.Tensor:
-    size = round(bands.block_seconds * sound.sample_rate)
-    blocks = blocks_of(torch.from_numpy(np.require(sound.samples, np.float32, "CW")), size)
+    blocks = sound_blocks(sound, bands.block_seconds)
     loud = (powers_of(blocks) > bands.speech_power).nonzero()[:, 0]
     return blocks[loud[:: len(loud) // _MOST_BLOCKS + 1]]
 

@@ -48,7 +48,9 @@ def packed(prediction: Prediction, pictures: Pictures) -> bytes:
         "strangeness": prediction.strangeness or 0,
         "guided": prediction.guided,
     }
-    return safetensors.numpy.save(arrays | {k: np.array([v], np.float32) for k, v in numbers.items()})
+    return safetensors.numpy.save(
+        arrays | {k: np.array([v], np.float32) for k, v in numbers.items()}
+    )
 
 
 def uploaded(name: str, content: bytes) -> Sound:

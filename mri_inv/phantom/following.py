@@ -55,7 +55,9 @@ def follow(phones: torch.Tensor, rows: torch.Tensor, timing: Timing) -> Posture[
 def recite(phones: Sequence[str], rows: int) -> Posture[torch.Tensor]:
     """The postures of these phones in turn, each of so many `rows`."""
     certain = torch.eye(len(heard.PHONES))[[heard.PHONES.index(each) for each in phones]]
-    return follow(certain.repeat_interleave(rows, 0), torch.arange(float(rows * len(phones))), Timing())
+    return follow(
+        certain.repeat_interleave(rows, 0), torch.arange(float(rows * len(phones))), Timing()
+    )
 
 
 def _without_doubt_in_pauses(phones: torch.Tensor) -> torch.Tensor:

@@ -133,7 +133,9 @@ def _drawn(posture: Posture[Tensor], crop: Crop) -> Tensor:
 
 def _halved(canvas: Tensor) -> Tensor:
     """Each pair of rows as one, softened by its neighbours."""
-    return (canvas[:, :-2:2] + canvas[:, 3::2]).add_(canvas[:, 1:-1:2] + canvas[:, 2::2], alpha=2) / 6
+    return (canvas[:, :-2:2] + canvas[:, 3::2]).add_(
+        canvas[:, 1:-1:2] + canvas[:, 2::2], alpha=2
+    ) / 6
 
 
 @cache
@@ -146,7 +148,7 @@ def _coil_places() -> Callable[[Walls], Tensor]:
 @cache
 def _moving() -> tuple[Callable[[Walls], Tensor], list[int], list[int]]:
     """The corners of all that moves, how many each tissue has, and its level."""
-    counts, levels = [], []
+    counts, levels = list[int](), list[int]()
 
     def outlines(tract: TractWalls) -> np.ndarray:
         upper = np.tile(smooth_loop(points(_UPPER_INCISOR)), (len(tract.jaw), 1))

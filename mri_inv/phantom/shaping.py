@@ -138,7 +138,7 @@ def _lips(posture: Posture[Tensor], jaw: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _grid(flesh: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """For each point: its grid line's foot and direction, how far out it lies, and the line's place.
+    """For each point: its grid line's foot and direction, its distance, and the line's place.
 
     The lines are upright in the mouth, fan out round `_HUB`, and lie level in the pharynx.
     """

@@ -72,6 +72,14 @@ def find_overlaps(prints: Sequence[Fingerprint]) -> list[Overlap]:
     return sorted(({(each.earlier, each.later): each for each in _twins(prints)} | found).values())
 
 
+def holds_sound(prints: Sequence[Fingerprint], sound: Sound) -> bool:
+    """Whether half a second or more of `sound` is in one of these recordings."""
+    every = [*prints, Fingerprint(_hashes(sound), np.zeros(0), np.zeros(0))]
+    return any(
+        len(_shared_rows(every, each)) for each in _proposed(every) if each.later == len(prints)
+    )
+
+
 def to_arrays(prints: Sequence[Fingerprint]) -> dict[str, np.ndarray]:
     columns = dict(zip(Fingerprint._fields, zip(*prints, strict=True), strict=True))
     lengths = np.array([[len(part) for part in each] for each in prints])
@@ -122,19 +130,25 @@ def _proposed(prints: Sequence[Fingerprint]) -> Iterator[Overlap]:
         yield Overlap(earlier, later, offset / _RATE)
 
 
+def _shared_rows(prints: Sequence[Fingerprint], overlap: Overlap) -> np.ndarray:
+    """Those of the earlier recording that the later covers; none unless they sound alike."""
+    first, second = prints[overlap.earlier].hashes, prints[overlap.later].hashes
+    shift = round(overlap.offset * _RATE)
+    rows = np.arange(max(-shift, 0), min(len(first), len(second) - shift))
+    a, b = first[rows], second[rows + shift]
+    wrong = np.bitwise_count(a ^ b)[(a > 0) & (b > 0)]
+    alike = len(wrong) >= _LEAST_ROWS and wrong.mean() <= _MOST_WRONG_BITS * _BITS
+    return rows if alike else rows[:0]
+
+
 def _borne_out(prints: Sequence[Fingerprint], overlap: Overlap) -> bool:
     """The sound alone would not do: a scanner's own noise is the same in all its recordings."""
-    first, second, shift = (
+    first, second, rows = (
         prints[overlap.earlier],
         prints[overlap.later],
-        round(overlap.offset * _RATE),
+        _shared_rows(prints, overlap),
     )
-    rows = np.arange(max(-shift, 0), min(len(first.hashes), len(second.hashes) - shift))
-    a, b = first.hashes[rows], second.hashes[rows + shift]
-    wrong = np.bitwise_count(a ^ b)[(a > 0) & (b > 0)]
-    if len(wrong) < _LEAST_ROWS or wrong.mean() > _MOST_WRONG_BITS * _BITS:
-        return False
-    if not (len(first.times) and len(second.times)):
+    if not (len(rows) and len(first.times) and len(second.times)):
         return False
     speeds = [
         np.interp(rows / _RATE + offset, each.times, each.speeds)

@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 from mri_inv.core.conversion import converted
 from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.files import write_text
-from mri_inv.core.recording import Problem
+from mri_inv.core.recording import Problem, Source
 from mri_inv.corpus.splits import Split
 from mri_inv.features.conditioning import Conditioning
 from mri_inv.features.matching import Matching
@@ -123,7 +123,7 @@ def read_record(path: Path, kind: type[Record]) -> Record:
     return _validated(path, _read_json(path), kind)
 
 
-def refuse_newer_format(path: Path) -> None:
+def refuse_newer_format(path: Source) -> None:
     version = _read_json(path).get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise RunError(
@@ -132,7 +132,7 @@ def refuse_newer_format(path: Path) -> None:
         )
 
 
-def read_manifest(path: Path, arrays: State) -> tuple[Manifest, State]:
+def read_manifest(path: Source, arrays: State) -> tuple[Manifest, State]:
     """Of any released format, brought to the present one together with the run's `arrays`."""
     values = _read_json(path)
     version = values.get("format_version")
@@ -154,7 +154,7 @@ def read_manifest(path: Path, arrays: State) -> tuple[Manifest, State]:
     return manifest, arrays
 
 
-def saved_setting(path: Path, name: str, value: object, hint: Any) -> Any:
+def saved_setting(path: Source, name: str, value: object, hint: Any) -> Any:
     """`value` as `hint`. Unlike a flag, it may not be text for a number, or one item for a list."""
     try:
         setting = converted(name, value, hint)
@@ -165,24 +165,24 @@ def saved_setting(path: Path, name: str, value: object, hint: Any) -> Any:
     return setting
 
 
-def check_keys(path: Path, saved: Set[str], expected: Set[str]) -> None:
+def check_keys(path: Source, saved: Set[str], expected: Set[str]) -> None:
     """None may be unknown, and none missing: today's default need not be what the run had."""
     if odd := min(saved ^ expected, default=None):
         raise damaged(path, f"{odd} is {'unknown' if odd in saved else 'missing'}")
 
 
-def damaged(path: Path, cause: str) -> RunError:
+def damaged(path: Source, cause: str) -> RunError:
     return RunError(f"{path}: the file is damaged ({cause}); copy the run again, or fit it anew")
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def _read_json(path: Source) -> dict[str, Any]:
     try:
         return TypeAdapter(dict[str, Any]).validate_python(json.loads(path.read_bytes()))
     except ValueError as error:
         raise damaged(path, "it is not a whole JSON object") from error
 
 
-def _validated(path: Path, values: dict[str, Any], kind: type[Record]) -> Record:
+def _validated(path: Source, values: dict[str, Any], kind: type[Record]) -> Record:
     adapter = TypeAdapter(kind)
     try:
         record = adapter.validate_json(json.dumps(values), strict=True)

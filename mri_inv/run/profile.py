@@ -48,11 +48,20 @@ class SpeakerProfile:
 
     video_seconds: ClassVar[float] = 0
     """How much of the test data a report plays."""
+    shared: ClassVar[tuple[str, ...]] = ("the speaker's mean frame",)
+    """What `shareable` holds of their body, in words."""
 
     @staticmethod
     def measure(dataset: Dataset, sample: np.ndarray) -> State:
         """The arrays that the methods below need, from a `(T, D)` sample of training frames."""
         return {}
+
+    def shareable(self) -> State:
+        """The arrays that predicting and drawing need. None is a recorded frame."""
+        return self._arrays_of("mean", "voice", "sound")
+
+    def _arrays_of(self, *groups: str) -> State:
+        return {name: each for name, each in self.arrays.items() if name.split(".")[0] in groups}
 
     @property
     def remark(self) -> str:

@@ -1,7 +1,9 @@
 """A fitted model with all that it needs to predict, without the corpus and on any machine."""
 
 import hashlib
+import io
 import json
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -16,12 +18,14 @@ from mri_inv.core.errors import InputError, RunError, SettingsError
 from mri_inv.core.files import atomic_write
 from mri_inv.core.outputs import Protected
 from mri_inv.core.progress import log
-from mri_inv.core.recording import Label, Sound
+from mri_inv.core.recording import Label, Sound, Source
 from mri_inv.core.target import Target
 from mri_inv.core.time import seconds_to_frames
 from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.labels import read_labels
+from mri_inv.corpus.limits import check_bytes
 from mri_inv.corpus.protection import Corpus, protecting
+from mri_inv.corpus.sources import byte_count, children, reading
 from mri_inv.evaluation.baseline import caution
 from mri_inv.features.alignment import hear_phones
 from mri_inv.features.conditioning import condition
@@ -68,14 +72,19 @@ class Run:
         return self.manifest.target
 
     @property
+    def files(self) -> Source:
+        """Its folder, which may lie in a zip."""
+        return _files_of(self.folder)
+
+    @property
     def metrics(self) -> dict[str, Any]:
         """The scores that were saved when the run was fitted."""
-        return json.loads((self.folder / METRICS).read_bytes())
+        return json.loads((self.files / METRICS).read_bytes())
 
     @property
     def results(self) -> str:
         """The same as a table."""
-        return (self.folder / RESULTS).read_text(encoding="utf-8")
+        return (self.files / RESULTS).read_text(encoding="utf-8")
 
     @cached_property
     def profile(self) -> SpeakerProfile:
@@ -95,6 +104,11 @@ class Run:
 
     def require_speaker(self) -> None:
         """Raise unless it was fitted on a speaker, whose recordings it can be compared with."""
+        if not self.manifest.takes:
+            raise RunError(
+                f"{self.folder}: it was exported without its speaker's recordings, so it cannot be "
+                "compared with any; use the run that `fit` made"
+            )
 
     def for_streams(self) -> "Run":
         """The run that a stream predicts with."""
@@ -208,12 +222,13 @@ class Run:
 def load_run(
     folder: str | PathLike[str], *, model: Model | None = None, device: str = "auto"
 ) -> Run:
-    """Open a finished run, `builtin` or `builtin-avatar`. Nothing in a run is executed.
+    """Open a run's folder or `.zip`, `builtin` or `builtin-avatar`. Nothing in a run is executed.
 
     A run of your own `Model` needs that `model` again; its settings come from the run.
     """
     folder = Path(folder)
-    if not (folder / MANIFEST).is_file():
+    files = _files_of(folder)
+    if not (files / MANIFEST).is_file():
         if str(folder) in BUILTIN:
             from mri_inv.run.builtin import builtin_run
 
@@ -227,14 +242,14 @@ def load_run(
         if (folder / UNFINISHED).is_dir():
             advice = "repeat the `fit` command to finish it"
         raise RunError(f"{folder}: no finished run is there; {advice}")
-    refuse_newer_format(folder / MANIFEST)
+    refuse_newer_format(files / MANIFEST)
     cure = "copy the run again, or fit it anew"
     try:
-        content = (folder / WEIGHTS).read_bytes()
+        content = (files / WEIGHTS).read_bytes()
         arrays = safetensors.numpy.load(content)
     except (OSError, safetensors.SafetensorError) as error:
         raise RunError(f"{folder / WEIGHTS}: missing or damaged; {cure}") from error
-    manifest, arrays = read_manifest(folder / MANIFEST, arrays)
+    manifest, arrays = read_manifest(files / MANIFEST, arrays)
     if manifest.weights_digest not in (None, hashlib.sha256(content).hexdigest()):
         raise RunError(
             f"{folder / WEIGHTS}: these weights are damaged, or belong to another run; {cure}"
@@ -243,3 +258,19 @@ def load_run(
     if isinstance(model.front_end, Holding) and (held := select_prefix(arrays, "front_end")):
         model = replace(model, front_end=model.front_end.holding(held))
     return Run(folder, manifest, model, arrays, choose_device(device))
+
+
+def _files_of(folder: Path) -> Source:
+    """A zip may also hold a run's folder, as when people pack one themselves."""
+    if not (folder.suffix.lower() == ".zip" and folder.is_file()):
+        return folder
+    with reading(folder, "a run"):
+        root = zipfile.Path(io.BytesIO(folder.read_bytes()))
+        root.root.filename = str(folder)
+        for inside in (root, *(each for each in children(root) if each.is_dir())):
+            if (inside / MANIFEST).is_file():
+                check_bytes(folder, sum(map(byte_count, children(inside))))
+                if root.root.testzip():
+                    raise zipfile.BadZipFile("a checksum is wrong")
+                return inside
+    raise RunError(f"{folder}: it holds no run; give a zip that `mri-inv export` wrote")

@@ -1,17 +1,17 @@
 """A run's target in `run.json`, where its `kind` says which class it has."""
 
 import json
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
 from mri_inv.core.errors import RunError
+from mri_inv.core.recording import Source
 from mri_inv.core.target import Target
 from mri_inv.corpus.kind import FILES
 
 
-def require_known_target(path: Path, manifest: dict[str, Any]) -> None:
+def require_known_target(path: Source, manifest: dict[str, Any]) -> None:
     match manifest:
         case {"target": {"kind": str(kind)}} if kind not in FILES.kinds:
             raise RunError(

@@ -64,10 +64,14 @@ class Compositor:
     def export(self) -> dict[str, Any]:
         """For a page, which shows each pixel as `tones[base + fade * frame[source]]`."""
         own = self.crop.of(self._head)
-        source = np.pad(np.arange(own.size).reshape(own.shape), np.reshape(self._margins, (2, 2)), "edge")
+        source = np.pad(
+            np.arange(own.size).reshape(own.shape), np.reshape(self._margins, (2, 2)), "edge"
+        )
         base = self._head - self._fade * own.ravel()[source]
         arrays = {"base": base, "fade": self._fade, "source": source, "tones": self._tones}
-        lists = {name: (each.astype(float).round(2)).ravel().tolist() for name, each in arrays.items()}
+        lists = {
+            name: (each.astype(float).round(2)).ravel().tolist() for name, each in arrays.items()
+        }
         return lists | {"size": self.head.shape[::-1], "scale": self._scale}
 
     def _panel(self, frame: np.ndarray, title: str, caption: str) -> np.ndarray:

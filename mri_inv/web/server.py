@@ -29,7 +29,7 @@ MAX_REQUEST_BYTES = 2**20
 
 _ADDRESS = "127.0.0.1"
 _OWN_HOSTS = (_ADDRESS, "localhost", "::1")
-_SHARED = Path(__file__).with_name("static")
+SHARED = Path(__file__).with_name("static")
 _TYPES = {
     ".html": "text/html",
     ".css": "text/css",
@@ -62,7 +62,7 @@ def make_app(
     app = web.Application(middlewares=[_guard], client_max_size=max_bytes)
     app.on_response_prepare.append(_add_headers)
     app.add_routes(routes)
-    for path in (*_SHARED.iterdir(), *more_files, *folder.iterdir()):
+    for path in (*SHARED.iterdir(), *more_files, *folder.iterdir()):
         if path.suffix in _TYPES:
             route = "/" if path.name == "index.html" else f"/{path.name}"
             app.router.add_get(route, partial(_send_file, path))

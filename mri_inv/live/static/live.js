@@ -1,235 +1,226 @@
-// The live page: its buttons and keys, and what it says.
+// The page: what is on it at each moment, and what its buttons do. Where the model runs is `engine.js`'s.
 
-import { openMicrophone, wavFile } from "./microphone.js";
+import { $, button, chosen, fail, label, onChoice, onFile, onToggle, report } from "./controls.js";
+import { start } from "./engine.js";
+import { Listening } from "./listening.js";
+import { inWords } from "./regions.js";
 import { Replay } from "./replay.js";
-import { makeScreen } from "./screen.js";
-import { request } from "./server.js";
-import { LiveStream } from "./stream.js";
+import { download, SPEEDS, still, video } from "./saving.js";
+import { Screen } from "./screen.js";
+import { Take } from "./take.js";
 
 const READOUT_MS = 100;
-const LATENCY_SECONDS = 5;
-const READY = "Start the microphone and speak, or drop a sound file here.";
-const VIDEO_VIEWS = { cutaway: "cutaway", face: "face", "see-through": "both" };
+const READY = "Start the microphone with Speak and watch, or Record a word to look at it slowly.";
 
-const $ = (id) => document.getElementById(id);
-const label = (id, text) => ($(id).firstElementChild.textContent = text);
-const chosen = (id) => $(id).querySelector("[aria-pressed=true]").value;
-
-function report(text, tone = "muted") {
-  $("status").textContent = text;
-  $("status").className = `grow ${tone}`;
-}
-
-function fail(error) {
-  report(error.message, "bad");
-  if (document.fullscreenElement) document.exitFullscreen();
-}
-
-addEventListener("unhandledrejection", ({ reason }) => fail(reason));
-const run = await (await request("run").catch((error) => (fail(error), Promise.reject(error)))).json();
-const screen = makeScreen($("picture"), run);
-const replay = new Replay(screen, (error) => (fail(error), renderReplay()));
-const { audio } = replay;
-const clipButtons = new Map();
-const unsaved = new Set();
-let live = null; // {microphone, stream, peak, latencies, recorded}, while the microphone is on
+let listening = null; // while the microphone is on
+let current = null;
+let held = null;
+let opening = null; // the entry that is being predicted
+let saving = null; // stops the video that is being made
+let starting = false;
 let recordings = 0;
+const entries = new Map(); // from each list's button to {name, load}
+const unsaved = new Set();
 
-/** Keep the buttons `ids` off until `work` has ended, and show its error if it has one. */
-async function busy(ids, work) {
-  for (const id of ids) $(id).disabled = true;
-  await work().catch(fail);
-  for (const id of ids) $(id).disabled = false;
+const engine = await start((error) => (error ? interrupt(error) : report("The server is back.", "good"))).catch((error) => {
+  fail(error);
+  return new Promise(() => {});
+});
+const { run } = engine;
+const screens = { held: new Screen($("held"), run), current: new Screen($("current"), run) };
+const replay = new Replay($("timeline"));
+
+async function listen() {
+  if (starting) return;
+  [starting, opening] = [true, null];
+  replay.audio.pause();
+  report("Waiting for the microphone…");
+  listening = await Listening.open(engine, screens.current).finally(() => (starting = false));
+  Object.assign(listening, { onfull: stopAndReplay, onfailed: interrupt });
+  current = null;
+  render();
 }
 
-function listen() {
-  return busy(["listen", "record"], async () => {
-    report("Waiting for the microphone…");
-    const microphone = await openMicrophone();
-    const stream = new LiveStream(run, microphone.sampleRate, screen);
-    replay.close();
-    live = { microphone, stream, peak: 0, latencies: [], recorded: null };
-    microphone.onblock = hear;
-    microphone.onlost = () => interrupt("The microphone was unplugged or turned off. Start it again.");
-    stream.addEventListener("failed", ({ detail }) => interrupt(detail));
-    stream.addEventListener("painted", ({ detail }) => {
-      live.latencies.push(...detail);
-      dispatchEvent(new CustomEvent("painted", { detail }));
-    });
-    report("Listening. No sound leaves this computer.", "good");
-    renderLive();
-    renderReplay();
-  });
-}
-
-function hear(samples, end) {
-  live.stream.push(samples, end);
-  for (const sample of samples) live.peak = Math.max(live.peak, Math.abs(sample));
-  if (!live.recorded) return;
-  const seconds = ((live.recorded.length + 1) * samples.length) / live.microphone.sampleRate;
-  if (seconds > run.maxSeconds) stopAndReplay();
-  else live.recorded.push(samples);
-}
-
-/** Turn the microphone off. A recording under way joins the clips, and is returned. */
+/** Turn the microphone off. A recording under way joins the takes, and its entry is returned. */
 function stop() {
-  if (!live) return null;
-  const { microphone, stream, recorded } = live;
-  live = null;
-  microphone.close();
-  stream.close();
-  renderLive();
-  if (!recorded?.length) return null;
-  const file = wavFile(recorded, microphone.sampleRate, `Recording ${++recordings}`);
-  unsaved.add(file);
-  list(file);
-  return file;
+  const file = listening?.close(`Recording ${recordings + 1}.wav`);
+  if (listening) screens.current.paint(run.rest);
+  listening = null;
+  renderMicrophone();
+  if (!file) return null;
+  const entry = { name: `Recording ${++recordings}`, file, load: (progress) => engine.predict(file, progress) };
+  const keep = () => (download(file, file.name), unsaved.delete(entry));
+  unsaved.add(entry);
+  list(entry).append(button("Save sound", keep, { ariaLabel: `Save sound of ${entry.name}` }));
+  return entry;
 }
 
-function interrupt(message) {
+function interrupt(error) {
   stop();
-  fail({ message });
+  render();
+  fail(error);
 }
 
 function stopAndReplay() {
-  const file = stop();
-  if (file) open(file);
-  else report(READY);
+  const entry = stop();
+  if (entry) return open(entry);
+  render();
+  report(READY);
 }
 
-function list(file) {
-  if (clipButtons.has(file)) return;
-  const button = Object.assign(document.createElement("button"), { textContent: file.name });
-  button.onclick = () => open(file);
-  clipButtons.set(file, button);
-  $("clips").prepend(button);
+function entryButton(entry, more) {
+  const made = button(entry.name, () => open(entry), more);
+  entries.set(made, entry);
+  return made;
 }
 
-async function open(file) {
-  if (file.size > run.maxBytes) {
-    throw new Error(`${file.name}: it is over this page's limit of ${run.maxBytes / 2 ** 20} MiB; use \`mri-inv predict\``);
-  }
+function list(entry) {
+  const row = document.createElement("li");
+  row.append(entryButton(entry, { className: "grow" }));
+  $("clips").prepend(row);
+  return row;
+}
+
+async function openFile(file) {
+  if (!file.size) throw new Error(`${file.name} is empty. Record or copy it again.`);
+  if (file.size > run.maxBytes) throw new Error(`${file.name} is over this page's limit of ${run.maxBytes / 2 ** 20} MiB. Cut it shorter.`);
+  const load = async (progress) => {
+    const content = await file.arrayBuffer().catch(() => {
+      throw new Error(`${file.name} cannot be read. It may be a folder, or have been moved or changed; choose the sound file again.`);
+    });
+    return engine.predict(new File([content], file.name), progress);
+  };
+  await open({ name: file.name, load });
+}
+
+async function open(entry) {
   stop();
-  report(`Predicting ${file.name}…`);
-  const opened = replay.open(file);
-  renderReplay();
-  if (!(await opened)) return;
-  list(file);
-  report(`Replaying ${file.name}`);
-  renderReplay();
-  play();
+  replay.audio.pause();
+  opening = entry;
+  const working = `Working out ${entry.name}…`;
+  report(working);
+  const progress = (share) => opening === entry && report(`${working} ${10 * Math.floor(10 * share)}%`);
+  const arrays = entry === held?.entry ? null : await entry.load(progress).catch((error) => opening === entry && Promise.reject(error));
+  if (opening !== entry) return;
+  if (![...entries.values()].includes(entry)) list(entry);
+  current = arrays ? Object.assign(new Take(run, entry.name, arrays), { entry }) : null;
+  opening = null;
+  hear(current ?? held);
+  $("stage").scrollIntoView({ block: "nearest" });
 }
 
-function play() {
-  audio.play().catch(() => {}); // a browser may want a click first; the button then says Play
+function hear(take) {
+  render(take);
+  report(take.problem ? `${take.name}: ${take.problem}` : `Replaying ${take.title}`, take.problem ? "warn" : "muted");
+  replay.play();
 }
 
-function save() {
-  const [{ file }, slow] = [replay.clip, chosen("speeds")];
-  const name = `${file.name.replace(/\.\w+$/, "")}${slow > 1 ? ` (${slow}x slower)` : ""}.mp4`;
-  return busy(["save"], async () => {
-    report(`Making ${name}…`);
-    const href = URL.createObjectURL(await replay.video(slow, VIDEO_VIEWS[chosen("views")]));
-    Object.assign(document.createElement("a"), { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    unsaved.delete(file);
-    report(`${name} is ready in your browser's downloads.`, "good");
+function hold(holding) {
+  [held, current] = holding ? [current, null] : [null, current ?? (listening ? null : held)];
+  if (!current && !listening) screens.current.paint(run.rest);
+  render();
+  report(holding ? `Holding ${held.name}. Now record or choose the take to compare with it.` : READY);
+}
+
+async function save(make, remark) {
+  const { tracks } = replay;
+  const blob = await make();
+  if (!blob) return report("The video was not saved.");
+  const stem = tracks.map(({ take }) => take.name.replace(/\.\w{1,4}$/, "")).join(" and ");
+  const name = `${stem} (${remark}).${blob.type.split("/")[1]}`;
+  download(blob, name);
+  if (blob.type.startsWith("video") && !replay.looping) unsaved.delete(replay.lead.entry);
+  report(`${name} is ready in your browser's downloads.`, "good");
+}
+
+async function saveVideo() {
+  if (saving) return saving.abort();
+  [saving, opening] = [new AbortController(), null];
+  renderButtons();
+  report("Making the video, which takes as long as playing it…");
+  await save(() => video(replay, chosen("speeds"), saving.signal), SPEEDS[chosen("speeds")]).finally(() => {
+    saving = null;
+    renderButtons();
   });
 }
 
-function renderLive() {
-  const { peak = 0, latencies = [], recorded, microphone } = live ?? {};
-  latencies.splice(0, latencies.length - Math.round(LATENCY_SECONDS * run.fps));
-  const sorted = Float32Array.from(latencies).sort();
-  for (const [id, share] of [["median", 0.5], ["p95", 0.95]]) {
-    $(id).textContent = sorted[Math.floor(share * sorted.length)]?.toFixed(0) ?? "–";
+/** While the microphone is on, a held take stands still beside its picture. */
+function render(lead = current ?? held) {
+  const takes = { held, current };
+  $("held").hidden = !held;
+  $("replay").hidden = Boolean(listening) || !lead;
+  const shown = Object.entries(takes).filter(([, take]) => take).map(([side, take]) => ({ take, screen: screens[side] }));
+  if (listening) replay.audio.pause();
+  else replay.open(shown, lead);
+  for (const [side, take] of Object.entries(takes)) {
+    const textContent = take?.title ?? (listening ? "You, now" : "Your next take");
+    const disabled = !take || Boolean(listening);
+    const state = { textContent, disabled, ariaLabel: disabled ? null : `Hear ${textContent}`, ariaPressed: disabled ? null : take === lead };
+    Object.assign($(side).querySelector("button"), state, { onclick: () => saving || hear(take) });
   }
-  $("level").value = 20 * Math.log10(peak + 1e-9);
-  if (live) live.peak = 0;
-  const seconds = recorded && (recorded.length * (recorded[0]?.length ?? 0)) / microphone.sampleRate;
-  label("listen", live ? "Stop" : "Start");
+  const phones = shown.map(({ take }) => `${take.name}: ${take.segments.map(({ symbol }) => symbol).join(" ") || "no speech"}`);
+  $("timeline").ariaLabel = `Phones, spectrogram and gaps in the airway. ${phones.join(". ")}`;
+  for (const [each, entry] of entries) each.ariaCurrent = entry === current?.entry || entry === held?.entry;
+  renderMicrophone();
+  renderButtons();
+}
+
+function renderButtons() {
+  for (const id of ["sources", "library", "replay"]) $(id).disabled = Boolean(saving);
+  $("save").disabled = $("replay").hidden;
+  $("still").disabled = $("replay").hidden || Boolean(saving);
+  $("hold").disabled = !held && !current;
+  label("hold", held ? "Let go of the held take" : "Hold this take");
+  label("save", saving ? "Cancel" : "Video");
+}
+
+function renderMicrophone() {
+  const { recorded, seconds, problem } = listening ?? {};
+  for (const [id, share] of [["median", 0.5], ["p95", 0.95]]) $(id).textContent = listening?.latency(share)?.toFixed(0) ?? "–";
+  $("level").value = listening?.takeLevel() ?? -70;
+  label("listen", listening ? "Stop" : "Speak");
   label("record", recorded ? `Finish (${Math.floor(seconds)} of ${run.maxSeconds} s)` : "Record");
-  $("record").ariaPressed = Boolean(recorded);
+  document.body.classList.toggle("recording", Boolean(recorded));
+  if (problem) report(problem, "warn");
+  else if (listening) report(recorded ? "● Recording. Say your word, then press Finish." : "Listening. No sound leaves this computer.", "good");
 }
 
-function renderReplay() {
-  const { file, peaks = [] } = replay.clip ?? {};
-  const top = Math.max(...peaks, 1e-3) / 0.9;
-  const edge = (sign) => peaks.map((peak, i) => [(i + 0.5) / peaks.length, (sign * peak) / top]);
-  $("waveform").setAttribute("points", [...edge(1), ...edge(-1).reverse()].join(" "));
-  $("replay").disabled = !file;
-  for (const [each, button] of clipButtons) button.ariaPressed = each === file;
-}
+replay.ontime = () => {
+  const { time, lead, audio } = replay;
+  Object.assign($("position"), { max: lead.seconds, value: time });
+  $("time").textContent = `${time.toFixed(2)} s`;
+  if (audio.paused) $("position").ariaValueText = `${time.toFixed(2)} seconds: ${inWords(lead, time)}`;
+};
+replay.audio.onplay = replay.audio.onpause = () => label("play", replay.audio.paused ? "Play" : "Pause");
 
-function caption() {
-  if (run.builtin) return "This head is a model, not yours. It makes the English sounds that are nearest to what it hears.";
-  if (run.simulated) return "Simulated speaker: this model has only heard the phantom, and will misread a real voice.";
-  return run.rig
-    ? `Predicted from sound. These are the movements of training speaker ${run.speaker} in a generic head, not your anatomy.`
-    : `Predicted from sound. The anatomy is that of training speaker ${run.speaker}, not yours.`;
-}
-
-function onChoice(id, choose) {
-  for (const button of $(id).children) {
-    button.onclick = () => {
-      for (const each of $(id).children) each.ariaPressed = each === button;
-      choose(button.value);
-    };
-  }
-}
-
-$("listen").onclick = () => (live ? stopAndReplay() : listen());
+$("listen").onclick = () => (listening ? stopAndReplay() : listen());
 $("record").onclick = async () => {
-  if (live?.recorded) return stopAndReplay();
-  if (!live) await listen();
-  if (live) live.recorded = [];
+  if (listening?.recorded) return stopAndReplay();
+  if (!listening) await listen();
+  if (listening) listening.recorded = [];
 };
-$("play").onclick = () => (audio.paused ? play() : audio.pause());
-$("position").oninput = () => {
-  audio.pause();
-  audio.currentTime = $("position").valueAsNumber;
-};
-$("save").onclick = save;
-$("choose").onclick = () => $("file").click();
-$("file").onchange = () => {
-  if ($("file").files.length) open($("file").files[0]);
-  $("file").value = "";
-};
-$("enlarge").onclick = () =>
-  document.fullscreenElement ? document.exitFullscreen() : document.querySelector("main").requestFullscreen();
-onChoice("speeds", (slow) => (audio.playbackRate = audio.defaultPlaybackRate = 1 / slow));
-onChoice("views", screen.setView);
+$("play").onclick = () => $("replay").hidden || (replay.audio.paused ? replay.play() : replay.audio.pause());
+$("position").oninput = () => replay.scrub($("position").valueAsNumber);
+$("closer").onclick = () => replay.zoom(0.5);
+$("wider").onclick = () => replay.zoom(2);
+$("save").onclick = saveVideo;
+$("still").onclick = () => save(() => still(replay), `${replay.time.toFixed(2)} s`);
+onFile(openFile);
+onToggle("hold", hold);
+onToggle("loop", (looping) => (replay.looping = looping));
+onToggle("names", (named) => Object.values(screens).forEach((screen) => (screen.named = named)));
+onChoice("views", (view) => Object.values(screens).forEach((screen) => (screen.view = view)));
+onChoice("speeds", (slow) => (replay.audio.playbackRate = replay.audio.defaultPlaybackRate = 1 / slow));
+addEventListener("beforeunload", (event) => (unsaved.size || listening?.recorded) && event.preventDefault());
+setInterval(() => listening && renderMicrophone(), READOUT_MS);
 
-audio.onplay = audio.onpause = () => label("play", audio.paused ? "Play" : "Pause");
-audio.onloadedmetadata = () => ($("position").max = audio.duration);
-audio.ontimeupdate = () => {
-  $("position").value = audio.currentTime;
-  $("time").textContent = `${audio.currentTime.toFixed(2)} s`;
-};
-
-for (const type of ["dragover", "dragleave", "drop"]) {
-  addEventListener(type, (event) => {
-    event.preventDefault();
-    document.body.classList.toggle("dropping", type === "dragover");
-    if (type === "drop" && event.dataTransfer.files.length) open(event.dataTransfer.files[0]);
-  });
-}
-addEventListener("keydown", (event) => {
-  const button = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]:enabled`);
-  if (!button || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  if (!event.repeat) button.click();
-});
-addEventListener("beforeunload", (event) => {
-  if (unsaved.size || live?.recorded) event.preventDefault();
-});
-setInterval(() => live && renderLive(), READOUT_MS);
-
-document.title = $("title").textContent = `Live ${run.rig ? "avatar" : "MRI"} of ${run.speaker}`;
-$("avatar").hidden = !run.rig;
-$("look-ahead").textContent = `Includes up to ${Math.round(1000 * run.lookAhead)} ms for which the ${run.model} model listens ahead.`;
-$("limits").textContent = `Or drop one on the page. A file or recording can be up to ${run.maxSeconds} s long.`;
-$("caption").classList.toggle("warn", run.simulated && !run.builtin);
-$("caption").textContent = caption();
-screen.paint(await (await request("rest")).arrayBuffer());
+document.title = $("title").textContent = run.title;
+$("views").hidden = $("turning").hidden = !run.rig;
+$("words").hidden = !run.examples.length;
+$("examples").append(...run.examples.map((name) => entryButton({ name, load: () => engine.example(name) })));
+$("look-ahead").textContent = `For up to ${Math.round(1000 * run.lookAhead)} ms of that, the model listens ahead.`;
+$("limits").textContent = `Record, open or drop up to ${run.maxSeconds} s of sound. Takes last until you close the page.`;
+$("credit").textContent = engine.credit;
+Object.assign($("caption"), { textContent: run.caption, className: run.doubtful ? "warn" : "" });
+render();
 report(READY);

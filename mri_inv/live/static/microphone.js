@@ -8,9 +8,12 @@ const FAULTS = {
   NotFoundError: "No microphone was found. Plug one in, or open a file.",
   NotReadableError: "The microphone cannot be opened. Close other programs that use it, or open a file.",
 };
+const INSECURE =
+  "Browsers give no microphone to an address that starts with http. Save this page and open the file, or open a sound file here.";
 
 /** Gives `{sampleRate, close}`, and calls its `onblock(samples, end)` and `onlost()`. */
 export async function openMicrophone() {
+  if (!navigator.mediaDevices) throw new Error(INSECURE);
   const stream = await navigator.mediaDevices.getUserMedia({ audio: RAW }).catch((error) => {
     throw new Error(FAULTS[error.name] ?? `The microphone failed (${error.message}). Open a file instead.`);
   });
@@ -24,9 +27,9 @@ export async function openMicrophone() {
       context.close();
     },
   };
-  await context.audioWorklet.addModule("capture.js").catch((error) => {
+  await context.audioWorklet.addModule(import.meta.resolve("./capture.js")).catch((error) => {
     microphone.close();
-    throw error;
+    throw new Error("The microphone could not be started. Try again, or open a file.", { cause: error });
   });
   const options = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
   const capture = new AudioWorkletNode(context, "capture", options);
@@ -54,9 +57,9 @@ function captureClock(sampleRate) {
 }
 
 /** Blocks of samples as a WAV file of one float32 channel. */
-export function wavFile(blocks, sampleRate, name) {
+export function wavFile(blocks, sampleRate, name = "") {
   const size = blocks.reduce((sum, block) => sum + block.byteLength, 0);
   const words = (...values) => Uint32Array.from(values);
   const format = [words(16), Uint16Array.of(3, 1), words(sampleRate, 4 * sampleRate), Uint16Array.of(4, 32)];
-  return new File(["RIFF", words(36 + size), "WAVEfmt ", ...format, "data", words(size), ...blocks], name);
+  return new File(["RIFF", words(36 + size), "WAVEfmt ", ...format, "data", words(size), ...blocks], name, { type: "audio/wav" });
 }

@@ -1,66 +1,59 @@
-// Sound to the server and its newest picture to the screen, with one message under way at a time.
+// Sound to the model and its newest picture to the screen, with one message under way at a time.
 
-import { GONE } from "./server.js";
+const MOST_WAITING_BLOCKS = 400; // about a second; a model further behind skips the older sound
 
-const HEADER_BYTES = 12;
-const MOST_WAITING_BLOCKS = 400; // about a second; a server further behind skips the older sound
-
-export class LiveStream extends EventTarget {
-  #socket;
+export class LiveStream {
+  #model;
   #screen;
   #period;
   #sampleRate;
   #waiting = [];
   #waitingEnd;
-  #sentEnd = null;
+  #busy = false;
   #wanted = 0; // seconds of sound that the next frame still lacks
   #picture = null;
   #unpainted = [];
 
-  /** Fires `painted`, with the latency of each frame in ms, and `failed`, with a message. */
-  constructor(run, sampleRate, screen) {
-    super();
+  /** Calls its `onpainted`, with the latency of each frame in ms, and `onfailed`, with an error. */
+  constructor(model, sampleRate, fps, screen) {
+    this.#model = model;
     this.#screen = screen;
     this.#sampleRate = sampleRate;
-    this.#period = 1000 / run.fps;
-    this.#socket = new WebSocket(`ws://${location.host}/stream/${sampleRate}`);
-    this.#socket.binaryType = "arraybuffer";
-    this.#socket.onmessage = ({ data }) => this.#receive(data);
-    this.#socket.onclose = ({ reason }) => this.#fire("failed", reason || GONE);
+    this.#period = 1000 / fps;
   }
 
   /** Add a block of samples, which ended at `end` on the page's clock. */
   push(samples, end) {
-    if (this.#socket.readyState !== WebSocket.OPEN) return;
     if (this.#waiting.push(samples) > MOST_WAITING_BLOCKS) this.#waiting.shift();
     this.#waitingEnd = end;
     this.#send();
   }
 
   close() {
-    this.#socket.onclose = this.#socket.onmessage = this.#picture = null;
-    this.#socket.close();
+    this.#model.close();
+    this.#model = this.#picture = null;
   }
 
   #send() {
     const length = this.#waiting.reduce((sum, block) => sum + block.length, 0);
-    if (this.#sentEnd !== null || length / this.#sampleRate <= this.#wanted) return;
-    const samples = new Float32Array(length);
+    if (this.#busy || length / this.#sampleRate <= this.#wanted) return;
+    const [samples, end] = [new Float32Array(length), this.#waitingEnd];
     this.#waiting.splice(0).reduce((at, block) => (samples.set(block, at), at + block.length), 0);
-    this.#socket.send(samples);
-    this.#sentEnd = this.#waitingEnd;
+    this.#busy = true;
+    this.#model.push(samples).then(
+      (answer) => this.#model && this.#receive(answer, end),
+      (error) => this.#model && this.onfailed(error),
+    );
   }
 
-  #receive(answer) {
-    const [count, age, wanted] = new Float32Array(answer, 0, 3);
+  #receive({ count, age, wanted, picture }, end) {
     if (count > 0) {
-      const newest = this.#sentEnd - 1000 * age;
       if (document.hidden) this.#unpainted = [];
-      else for (let i = 0; i < count; i++) this.#unpainted.push(newest - i * this.#period);
+      else for (let i = 0; i < count; i++) this.#unpainted.push(end - 1000 * age - i * this.#period);
       if (!this.#picture) requestAnimationFrame(() => this.#paint());
-      this.#picture = answer.slice(HEADER_BYTES);
+      this.#picture = picture;
     }
-    [this.#sentEnd, this.#wanted] = [null, Math.max(wanted, 0)];
+    [this.#busy, this.#wanted] = [false, Math.max(wanted, 0)];
     this.#send();
   }
 
@@ -70,10 +63,6 @@ export class LiveStream extends EventTarget {
     this.#screen.paint(this.#picture);
     this.#picture = null;
     const now = performance.now();
-    this.#fire("painted", this.#unpainted.splice(0).map((time) => now - time));
-  }
-
-  #fire(type, detail) {
-    this.dispatchEvent(new CustomEvent(type, { detail }));
+    this.onpainted(this.#unpainted.splice(0).map((time) => now - time));
   }
 }

@@ -16,7 +16,7 @@ from mri_inv.features.phones import CONSONANTS, VOWELS
 from mri_inv.models.estimator import Estimator, Model
 from mri_inv.models.gmm import GmmMapping
 from mri_inv.models.sharp_fit import Articulators
-from mri_inv.models.training import State
+from mri_inv.models.training import State, add_prefix, select_prefix
 from mri_inv.run.kind import FITTING, Fitting, ModelHead
 from mri_inv.run.prediction import Prediction
 from mri_inv.run.profile import Painter, SpeakerProfile, View
@@ -41,16 +41,22 @@ _REGION_CHANNELS: tuple[dict[str, float], ...] = (
 
 class CoilProfile(SpeakerProfile):
     video_seconds = 5
+    shared = ("the mean place and the range of each of their coils",)
 
     @staticmethod
     def measure(dataset: Dataset, sample: np.ndarray) -> State:
         return {"positions": sample}
 
+    def shareable(self) -> State:
+        return super().shareable() | add_prefix(self.rig.to_arrays(), "rig")
+
     @cached_property
     def rig(self) -> Rig:
         """The speaker's avatar."""
-        from mri_inv.viz.avatar.rig import CONTACT_SHARES, fit_rig
+        from mri_inv.viz.avatar.rig import CONTACT_SHARES, Rig, fit_rig
 
+        if fitted := select_prefix(self.arrays, "rig"):
+            return Rig.from_arrays(self.target.channels, fitted)
         contacts = list(self.arrays.get("contacts", CONTACT_SHARES))
         return fit_rig(self.arrays["positions"], self.target.channels, contacts)
 

@@ -53,6 +53,7 @@ class ImageProfile(SpeakerProfile):
     target: ImageTarget
 
     video_seconds = 12
+    shared = ("the speaker's mean head, whose profile people who know them may recognise",)
 
     @staticmethod
     def measure(dataset: Dataset, sample: np.ndarray) -> State:
@@ -64,6 +65,9 @@ class ImageProfile(SpeakerProfile):
         if tract := place_tract(sample.reshape(-1, *target.shape), target.pixel_mm, overrides):
             arrays |= add_prefix(tract.to_arrays(), "tract")
         return arrays
+
+    def shareable(self) -> State:
+        return super().shareable() | self._arrays_of("head", "tract")
 
     @property
     def head(self) -> np.ndarray:

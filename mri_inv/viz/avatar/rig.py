@@ -4,8 +4,8 @@ The anatomy is one generic head. The speaker's movements keep their size in mm, 
 that the highest tongue positions touch its palate and the narrowest lip openings close its lips.
 """
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -59,6 +59,18 @@ class Rig:
     """For each tongue coil, the point of `anatomy.TONGUE` that carries it."""
     tongue_lifts: np.ndarray
     """How far above that point each tongue coil rests."""
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        values["tongue_points"] = np.reshape(list(self.tongue_points.items()), (-1, 2))
+        return {name: np.atleast_1d(each).astype(float) for name, each in values.items()}
+
+    @classmethod
+    def from_arrays(cls, channels: Sequence[str], arrays: Mapping[str, np.ndarray]) -> "Rig":
+        values: dict[str, Any] = {name: arrays[name].item() for name in ("jaw_rest", "lip_gap")}
+        values["velum_range"] = tuple(arrays["velum_range"])
+        values["tongue_points"] = dict(arrays["tongue_points"].astype(int).tolist())
+        return cls(tuple(channels), **{**arrays, **values})
 
     def pose(self, frame: np.ndarray) -> np.ndarray:
         """The pose for one `(channels,)` frame."""

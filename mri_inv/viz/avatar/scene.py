@@ -29,12 +29,14 @@ class View:
     centre: tuple[float, float]
     span: float
     """The mm that fit into the height of a video, and into the shorter side of a page's canvas."""
+    focus: tuple[float, float] = (-22, 0)
+    """What a page zooms in on."""
 
 
 _WHOLE = ("head", "teeth", "tongue", "lining")
 _HALVED = ("cut", *_WHOLE)
 VIEWS = {
-    "face": View(_WHOLE, _WHOLE, (), 22, (-52, 42), 256),
+    "face": View(_WHOLE, _WHOLE, (), 22, (-52, 42), 256, (8, 0)),
     "cutaway": View(_HALVED, (), (), 90, (-40, -8), 160),
     "see-through": View(_HALVED, ("tongue",), ("teeth", "head"), 58, (-62, 34), 270),
 }

@@ -8,7 +8,8 @@
  *
  * The head starts in `rig.rest`, whose length is that of every pose. `setView` also resets the
  * camera. Dragging or the arrow keys turn the head, the wheel or + and - zoom, and a double click
- * or Home resets. Give the canvas its size in CSS; its pixels follow.
+ * or Home resets. Then `oncamera` is called.
+ * Give the canvas its size in CSS; its pixels follow.
  */
 
 import { clamp, Painter } from "./painters.js";
@@ -68,6 +69,23 @@ export class Avatar {
     this.#resetCamera();
   }
 
+  /** Where an x, y of the midline lies, in shares of the canvas; null if the view hides it. */
+  locate([x, y]) {
+    if (!this.#view.far.includes("cut")) return null;
+    const { width, height } = this.#canvas;
+    const { yaw, pitch, zoom } = this.#camera;
+    const [right, up] = cameraAxes(yaw, pitch, 1);
+    const [centreX, centreY] = this.#centre();
+    const along = (axis) => (dot(axis, x - centreX, y - centreY, 0) * zoom * Math.min(width, height)) / this.#view.span;
+    return [0.5 + along(right) / width, 0.5 - along(up) / height];
+  }
+
+  /** Zooming in brings the mouth to the middle. */
+  #centre() {
+    const { centre, focus } = this.#view;
+    return focus.map((each, i) => each + (centre[i] - each) / Math.max(this.#camera.zoom, 1) ** 2);
+  }
+
   #resetCamera() {
     this.#camera = { yaw: this.#view.yaw, pitch: 0, zoom: 1 };
     this.#paint();
@@ -84,7 +102,7 @@ export class Avatar {
   #listen() {
     const canvas = this.#canvas;
     canvas.tabIndex = 0;
-    canvas.style.touchAction = "none";
+    canvas.style.touchAction = "pan-y pinch-zoom";
     canvas.style.cursor = "grab";
     let last;
     canvas.addEventListener("pointerdown", (event) => {
@@ -140,6 +158,7 @@ export class Avatar {
     this.#painter.draw(this.#facing(far, farHalf), false);
     this.#painter.draw(this.#facing(glass, nearHalf), true);
     this.#painter.end();
+    if (!onlyMoving) this.oncamera?.();
   }
 
   /** Place and light one half's vertices, and widen the moving box round their triangles. */
@@ -153,7 +172,7 @@ export class Avatar {
       colour,
     ]);
     const pixelsPerMm = (zoom * Math.min(width, height)) / this.#view.span;
-    const [centreX, centreY] = this.#view.centre;
+    const [centreX, centreY] = this.#centre();
     const points = this.#points, normals = this.#normals;
     const screen = this.#screen, shades = this.#colours;
     for (let i = 0, v = (half * points.length) / 3; i < points.length; i += 3, v++) {
