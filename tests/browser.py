@@ -25,6 +25,15 @@ def launch(playwright, *flags):
     return playwright.chromium.launch(executable_path=path, args=[*_OFFLINE, *flags])
 
 
+def launch_with_microphone(playwright, wav):
+    """Its microphone plays `wav` in a loop."""
+    flags = (
+        "--use-fake-device-for-media-stream",
+        f"--use-file-for-fake-audio-capture={wav.absolute()}",
+    )
+    return launch(playwright, *flags)
+
+
 @pytest.fixture(scope="module")
 def chromium():
     api = pytest.importorskip("playwright.sync_api")

@@ -54,8 +54,8 @@ def _exported(steps: Steps, suffix: str, examples: Mapping[str, Prediction]) -> 
         raise RunError(
             f"{suffix} needs {', '.join(missing)}; in the checkout, run pip install '.[export]'"
         )
-    from mri_inv.export.graphs import whole_graph
     from mri_inv.export.page import page_html
+    from mri_inv.export.whole import whole_graph
 
     if suffix == ".onnx":
         return whole_graph(steps).SerializeToString()

@@ -5,20 +5,21 @@ import logging
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import onnx
 import onnxruntime
 import torch
-from onnx import TensorProto, helper
-from onnx_ir.passes import Sequential, common
+from onnx import helper
+from onnx_ir.passes import common
 from onnxscript.optimizer import fold_constants
 from torch import Tensor, nn
 
 from mri_inv.core.errors import RunError
-from mri_inv.evaluation.regions import REGIONS
-from mri_inv.export.steps import FRAMES_AT_ONCE, Steps, Tensors
+from mri_inv.export.steps import Steps, Tensors
 from mri_inv.features.conditioning import Conditioning, condition
 from mri_inv.phantom.take import simulate_take
 
@@ -53,17 +54,26 @@ def graph(steps: Steps, name: str) -> onnx.ModelProto:
             optimize=False,  # Its rewrites would drop the 1e-12 that guards a division.
             verbose=False,
         )
-    fold_constants(program.model)
-    Sequential(
-        common.RemoveUnusedNodesPass(),
-        common.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0),
-        common.DeduplicateInitializersPass(),
-        common.NameFixPass(),
-        common.ClearMetadataAndDocStringPass(),  # Torch notes the paths of its source files.
-    )(program.model)
-    model = program.model_proto
-    del model.graph.value_info[:]
+    fold_constants(program.model, onnx_shape_inference=True)
+    common.RemoveUnusedNodesPass()(program.model)
+    common.CommonSubexpressionEliminationPass()(program.model)
+    common.ClearMetadataAndDocStringPass()(program.model)  # Torch notes its source files' paths.
+    model = _optimised(program.model_proto)
     _verify(model, tried, expected)
+    return model
+
+
+def _optimised(model: onnx.ModelProto) -> onnx.ModelProto:
+    """In the ways that suit any processor and runtime, which spares a page that work."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.log_severity_level = 3
+    with TemporaryDirectory() as folder:
+        options.optimized_model_filepath = str(Path(folder, "model.onnx"))
+        onnxruntime.InferenceSession(model.SerializeToString(), options)
+        model = onnx.load(options.optimized_model_filepath)
+    del model.graph.value_info[:], model.opset_import[:]
+    model.opset_import.append(helper.make_opsetid("", _OPSET))
     return model
 
 
@@ -91,41 +101,3 @@ def _verify(model: onnx.ModelProto, inputs: Tensors, expected: Tensors) -> None:
                 f"the exported graph does not give the model's {name}; install the versions of "
                 "torch, onnx and onnxscript that constraints.txt names"
             )
-
-
-def whole_graph(steps: Steps) -> onnx.ModelProto:
-    """From `samples` to all that `predict` gives, in pieces so that memory stays small."""
-    model = graph(steps, "prepare")
-    outer = onnx.compose.add_prefix_graph(model.graph, "all/", rename_inputs=False)
-    piece = onnx.compose.add_prefix_graph(graph(steps, "predict").graph, "piece/")
-    ends = [helper.make_tensor_value_info(e, TensorProto.INT64, [1]) for e in ("first", "stop")]
-    near = helper.make_node("Slice", ["all/features", "first", "stop"], ["piece/features"])
-    rows = helper.make_tensor_value_info("piece/rows", TensorProto.FLOAT, [FRAMES_AT_ONCE])
-    results = [helper.make_tensor_value_info(e.name, TensorProto.FLOAT, None) for e in piece.output]
-    body = helper.make_graph(
-        [near, *piece.node], "piece", [rows, *ends], results, piece.initializer
-    )
-    shape = steps.run.target.shape
-    shapes = {"frames": shape, "sharp": shape, "widths": (len(REGIONS),), "times": ()}
-    scanned, gathered = ["all/rows", "all/first", "all/stop"], [f"all/{e}" for e in shapes][:-1]
-    outer.node.append(helper.make_node("Scan", scanned, gathered, body=body, num_scan_inputs=3))
-    del outer.output[:]
-    outer.initializer.append(onnx.numpy_helper.from_array(np.array([0]), "zero"))
-    for name, each in shapes.items():
-        outer.initializer.append(
-            onnx.numpy_helper.from_array(np.array([-1, *each]), f"{name}/shape")
-        )
-        outer.node.append(
-            helper.make_node("Reshape", [f"all/{name}", f"{name}/shape"], [f"{name}/padded"])
-        )
-        outer.node.append(
-            helper.make_node("Slice", [f"{name}/padded", "zero", "all/count"], [name])
-        )
-        kind = TensorProto.FLOAT if each else TensorProto.DOUBLE
-        outer.output.append(helper.make_tensor_value_info(name, kind, ["frames", *each]))
-    model.graph.CopyFrom(outer)
-    facts = {"sample_rate": steps.conditioning.sample_rate, "regions": ", ".join(REGIONS)}
-    facts |= {"fps": steps.run.target.fps, "columns": steps.run.target.columns}
-    facts |= {"unit": steps.run.target.unit, "width_unit": steps.run.profile.width_unit}
-    helper.set_model_props(model, {name: str(value) for name, value in facts.items()})
-    return model

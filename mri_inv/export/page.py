@@ -24,7 +24,7 @@ from mri_inv.web.server import SHARED
 
 _POLICY = (
     "default-src 'none'; script-src 'unsafe-inline' 'wasm-unsafe-eval' data: blob:; "
-    "style-src data:; img-src data:; media-src blob:; connect-src data:; "
+    "style-src data:; img-src data:; media-src blob:; "
     "base-uri 'none'; form-action 'none'"
 )
 """The browser itself then refuses any request."""
@@ -32,26 +32,28 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _SOURCE_RATES = (4000, 8000, 11_025, 12_000, 16_000)
 """A sound gets the filter of the highest that it reaches."""
 _FILTER_RATE = 512_000
-_GLIMPSE_SECONDS = 0.8, 0.06
-"""What a model that listens to both sides hears before and after a frame, while one speaks."""
+_GLIMPSE_ROWS = 3
+"""How far a model that listens to both sides may listen ahead, while one speaks."""
+_GLIMPSE_PAST_SECONDS = 0.2
 
 
 def page_html(steps: Steps, examples: Mapping[str, Prediction]) -> str:
+    """Its parts lie in the order in which they are needed, so it starts while it is being read."""
     parts = runtime_files()
     streaming = steps.run.for_streams()
-    live = steps if streaming is steps.run else Steps(streaming, steps.look)
-    wanted = {"hear": (steps, "hear"), "tell": (steps, "tell"), "draw": (steps, "draw")}
-    if live is not steps:
-        wanted |= {"hearLive": (live, "hear"), "drawLive": (live, "draw")}
-    for name, step in track(wanted.items(), "Exporting the model"):
-        parts[name] = graph(*step).SerializeToString()
-    for index, example in enumerate(examples.values()):
-        parts[f"example{index}"] = packed(example, steps.pictures)
+    live, mark = (steps, "") if streaming is steps.run else (Steps(streaming, steps.look), "Live")
+    graphs = {name + mark: (live, name) for name in ("hear", "draw")}
     window = _window(live)
     look_ahead = window["rowsAhead"] / live.module.frame_rate + window["soundAhead"]
     described = describe(steps.run, steps.pictures, examples, look_ahead, speaker="")
-    described["model"] = _settings(steps) | {"live": window}
-    return _assembled(parts | {"run": to_json(described, inf_nan_mode="null")})
+    names = {name: key for key, (_, name) in graphs.items()}
+    described["model"] = _settings(steps) | {"live": window | names}
+    graphs |= {name: (steps, name) for name in ("hear", "draw", "tell")}
+    for name, step in track(graphs.items(), "Exporting the model"):
+        parts[name] = graph(*step).SerializeToString()
+    for index, example in enumerate(examples.values()):
+        parts[f"example{index}"] = packed(example, steps.pictures)
+    return _assembled({"run": to_json(described, inf_nan_mode="null")} | parts)
 
 
 def _settings(steps: Steps) -> dict[str, Any]:
@@ -70,14 +72,16 @@ def _settings(steps: Steps) -> dict[str, Any]:
 
 
 def _window(steps: Steps) -> dict[str, float]:
-    """What a live frame reads: seconds of sound before it, rows, and the sound after those."""
-    front_end, rate = steps.run.model.front_end, steps.module.frame_rate
+    """The rows that a live frame reads, the seconds that those read, and whether they are final."""
+    front_end = steps.run.model.front_end
     assert isinstance(front_end, Listener)
-    past, rows_ahead = front_end.reach[0] + steps.rows[0] / rate, steps.rows[1] - 1
-    if front_end.wide or rows_ahead > _GLIMPSE_SECONDS[1] * rate:
-        past, rows_ahead = _GLIMPSE_SECONDS[0], round(_GLIMPSE_SECONDS[1] * rate)
-    ahead = front_end.mel.look_ahead + steps.conditioning.filter_reach
-    return {"past": past, "rowsPast": steps.rows[0], "rowsAhead": rows_ahead, "soundAhead": ahead}
+    return {
+        "rowsPast": steps.rows[0],
+        "rowsAhead": min(steps.rows[1] - 1, _GLIMPSE_ROWS),
+        "soundPast": _GLIMPSE_PAST_SECONDS if front_end.wide else front_end.reach[0],
+        "soundAhead": front_end.mel.look_ahead + steps.conditioning.filter_reach,
+        "settled": not front_end.wide,
+    }
 
 
 def _assembled(parts: Mapping[str, bytes]) -> str:

@@ -6,10 +6,13 @@ import { unpack } from "./take.js";
 const BROKEN = "This page cannot start. Its file may be cut short, so download it again; or use a newer Chrome, Edge or Firefox.";
 const CREDIT = "The model runs on ONNX Runtime Web, © Microsoft Corporation, under the MIT License.";
 
-/** A part that `export/page.py` packed into this file. */
+/** The text of a part that `export/page.py` packed into this file, once that much has been read. */
 async function part(name) {
-  const { body } = await fetch(`data:;base64,${document.querySelector(`[data-part="${name}"]`).textContent}`);
-  return new Response(body.pipeThrough(new DecompressionStream("gzip")));
+  for (;;) {
+    const element = document.querySelector(`[data-part="${name}"]`);
+    if (element?.nextElementSibling || document.readyState !== "loading") return element.textContent;
+    await new Promise((resolve) => setTimeout(resolve, 5));
+  }
 }
 
 /** Gives a function that calls one of the worker's by name. */
@@ -32,30 +35,38 @@ function startWorker() {
     });
 }
 
-async function load() {
-  const call = startWorker();
-  const names = Array.from(document.querySelectorAll("[data-part]"), (each) => each.dataset.part);
-  const wanted = names.filter((name) => !/^(example|run$)/.test(name));
-  const parts = Object.fromEntries(await Promise.all(wanted.map(async (name) => [name, await (await part(name)).blob()])));
-  const run = await (await part("run")).json();
-  const { model, fps, firstTime, phoneRate } = run;
-  await call("load", { parts, settings: { ...model, fps, firstTime, phoneRate } });
-  return { run, call };
+/** What only takes need is opened after the page is ready. */
+async function load(call, { model, fps, firstTime, phoneRate }) {
+  const open = async (name) => call("open", { name, text: await part(name) });
+  const settings = { ...model, fps, firstTime, phoneRate }, { hear, draw } = model.live;
+  call("start", { settings, runtime: await part("runtime"), wasm: await part("wasm") }).catch(broken);
+  await Promise.all([open(hear), open(draw)]);
+  await call("warm");
+  const others = ["hear", "draw", "tell"].filter((name) => name !== hear && name !== draw);
+  return { opened: Promise.all(others.map(open)).catch(broken) };
+}
+
+function broken(cause) {
+  throw new Error(BROKEN, { cause });
 }
 
 export async function start() {
-  const { run, call } = await load().catch((cause) => {
-    throw new Error(BROKEN, { cause });
-  });
+  const call = startWorker();
+  const run = await part("run")
+    .then(async (text) => JSON.parse(new TextDecoder().decode(await call("unzip", text))))
+    .catch(broken);
+  const ready = load(call, run).catch(broken);
   return {
     run,
+    ready,
     credit: CREDIT,
     check() {},
     async predict(file, progress) {
       const { samples, rate } = await decode(file, run.maxSeconds);
+      await (await ready).opened;
       return { ...(await call("predict", { samples, rate }, progress)), samples, rate: [rate], guided: [0] };
     },
-    example: async (name) => unpack(await (await part(`example${run.examples.indexOf(name)}`)).arrayBuffer()),
+    example: async (name) => unpack(await call("unzip", await part(`example${run.examples.indexOf(name)}`))),
     async stream(rate) {
       await call("listen", rate);
       return { push: (samples) => call("push", samples), close() {} };

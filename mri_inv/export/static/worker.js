@@ -4,9 +4,9 @@
 
 const PROGRESS_MS = 300;
 
+const graphs = {};
 let ort, settings, stream;
-let graphs = {};
-let newest = 0; // the last request; a take that it overtakes is given up
+let newest = 0; // the last request to predict or to listen; a take that it overtakes is given up
 let queue = Promise.resolve();
 
 const tensor = (values, shape = [values.length]) => new ort.Tensor("float32", values, shape);
@@ -16,6 +16,12 @@ function joined(parts) {
   const whole = new parts[0].constructor(parts.reduce((sum, each) => sum + each.length, 0));
   parts.reduce((at, each) => (whole.set(each, at), at + each.length), 0);
   return whole;
+}
+
+function unzip(base64) {
+  const text = atob(base64), bytes = new Uint8Array(text.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
 }
 
 /** The run's own filter, as a function from sound at `rate` to a range of the model's samples. */
@@ -59,7 +65,9 @@ class Stream {
   start = 0;
   earlier = new Float32Array(); // the powers of the blocks before the window
   powers = new Float32Array(); // and of those in it
-  next = 0;
+  rows = []; // of features, from number `firstRow`
+  firstRow = 0;
+  next = 0; // the number of the frame
 
   constructor(rate) {
     Object.assign(this, { rate, ...resampler(rate) });
@@ -83,10 +91,22 @@ class Stream {
   }
 
   async picture(time) {
+    const { phoneRate, live } = settings, row = time * phoneRate;
+    const first = Math.max(Math.floor(row) - live.rowsPast, 0), last = Math.floor(row + live.rowsAhead + 1e-6);
+    this.rows = live.settled ? this.rows.slice(first - this.firstRow) : [];
+    this.firstRow = first;
+    if (first + this.rows.length <= last) this.rows.push(...(await this.hear(first + this.rows.length, last)));
+    const features = tensor(joined(this.rows), [this.rows.length, ...this.shape]);
+    return (await draw(graphs[live.draw], features, [row - first], [live.rowsPast, live.rowsAhead])).pictures.data;
+  }
+
+  /** These rows of features, from a window that has moved on to the sound that they read. */
+  async hear(first, last) {
     const { rate, block, levelBlocks, phoneRate, live } = settings;
     const heard = this.dropped + this.source.length, made = this.start + this.window.length;
     const fresh = this.resample(this.source, this.dropped, made, Math.floor(((heard - this.reach) * rate) / this.rate));
-    const blocks = Math.min(Math.max(Math.floor(((time - live.past) * rate - this.start) / block), 0), this.powers.length);
+    const passed = Math.floor(((first / phoneRate - live.soundPast) * rate - this.start) / block);
+    const blocks = Math.min(Math.max(passed, 0), this.powers.length);
     this.window = joined([this.window.subarray(blocks * block), fresh]);
     this.earlier = joined([this.earlier, this.powers.subarray(0, blocks)]).subarray(-levelBlocks);
     this.start += blocks * block;
@@ -94,23 +114,29 @@ class Stream {
     this.dropped = heard - this.source.length;
 
     const samples = this.window.length < block ? joined([this.window, new Float32Array(block)]) : this.window;
-    const { features, powers } = await graphs.hearLive.run({ samples: tensor(samples), earlier: tensor(this.earlier) });
-    this.powers = powers.data;
-    const row = (time - this.start / rate) * phoneRate;
-    return (await draw(graphs.drawLive, features, [row], [live.rowsPast, live.rowsAhead])).pictures.data;
+    const { features, powers } = await graphs[live.hear].run({ samples: tensor(samples), earlier: tensor(this.earlier) });
+    [this.powers, this.shape] = [powers.data, features.dims.slice(1)];
+    const size = features.size / features.dims[0], from = first - (this.start * phoneRate) / rate;
+    return Array.from({ length: last - first + 1 }, (_, i) => features.data.slice((from + i) * size, (from + i + 1) * size));
   }
 }
 
 const handlers = {
-  async load({ parts: { runtime, wasm, ...models }, settings: given }) {
+  unzip,
+
+  async start({ settings: given, runtime, wasm }) {
     settings = given;
-    ort = await import(new FileReaderSync().readAsDataURL(new Blob([runtime], { type: "text/javascript" })));
-    Object.assign(ort.env.wasm, { numThreads: 1, wasmBinary: await wasm.arrayBuffer(), wasmPaths: { wasm: "data:," } });
+    ort = await import(new FileReaderSync().readAsDataURL(new Blob([await unzip(runtime)], { type: "text/javascript" })));
+    Object.assign(ort.env.wasm, { numThreads: 1, wasmBinary: await unzip(wasm), wasmPaths: { wasm: "data:," } });
     ort.env.logLevel = "error";
-    for (const [name, model] of Object.entries(models)) graphs[name] = await ort.InferenceSession.create(await model.arrayBuffer());
-    graphs = { hearLive: graphs.hear, drawLive: graphs.draw, ...graphs };
-    await new Stream(settings.rate).push(new Float32Array(settings.rate).fill(1e-4));
   },
+
+  /** A graph was optimised when it was exported. */
+  async open({ name, text }) {
+    graphs[name] = await ort.InferenceSession.create(await unzip(text), { graphOptimizationLevel: "disabled" });
+  },
+
+  warm: () => new Stream(settings.rate).push(new Float32Array(settings.rate / 5).fill(1e-4)),
 
   listen(rate) {
     stream = new Stream(rate);
@@ -119,7 +145,8 @@ const handlers = {
   push: (samples) => stream.push(samples),
 
   async predict({ samples, rate }, id) {
-    const seconds = samples.length / rate, count = Math.max(Math.round(seconds * settings.fps), 1);
+    const frames = (samples.length / rate) * settings.fps;
+    const count = Math.max(Math.round(frames) - (frames % 2 === 0.5), 1); // a half goes to the even, as in Python
     const limited = resampler(rate).resample(samples, 0, 0, Math.ceil((samples.length * settings.rate) / rate));
     const { features, levelled } = await graphs.hear.run({ samples: tensor(limited), earlier: tensor(new Float32Array()) });
     const pieces = [];
@@ -139,7 +166,7 @@ const handlers = {
 };
 
 onmessage = ({ data: { id, name, given } }) => {
-  newest = id;
+  if (name === "predict" || name === "listen") newest = id;
   queue = queue
     .then(() => handlers[name](given, id))
     .then(

@@ -1,7 +1,8 @@
 // The model, as `mri-inv live` serves it. An exported page has its own `engine.js` in place of this.
 //
-// `start(ontrouble)` gives `{run, credit, check, predict, example, stream}`. `check` fails if the
-// model is out of reach, the next two give a take's arrays, and `stream` gives `{push, close}`.
+// `start(ontrouble)` gives `{run, ready, credit, check, predict, example, stream}`. The others may be
+// used once `ready` has been awaited. `check` fails if the model is out of reach, `predict` and
+// `example` give a take's arrays, and `stream` gives `{push, close}`.
 
 import { unpack } from "./take.js";
 
@@ -45,6 +46,7 @@ export async function start(ontrouble) {
   setTimeout(pulse, PULSE_MS);
   return {
     run,
+    ready: null,
     credit: "",
     check,
     predict: (file) => take("take", file.name, { method: "POST", body: file }),

@@ -22,10 +22,8 @@ let recordings = 0;
 const entries = new Map(); // from each list's button to {name, load}
 const unsaved = new Set();
 
-const engine = await start((error) => (error ? interrupt(error) : report("The server is back.", "good"))).catch((error) => {
-  fail(error);
-  return new Promise(() => {});
-});
+const orGiveUp = (work) => Promise.resolve(work).catch((error) => new Promise(() => fail(error)));
+const engine = await orGiveUp(start((error) => (error ? interrupt(error) : report("The server is back.", "good"))));
 const { run } = engine;
 const screens = { held: new Screen($("held"), run), current: new Screen($("current"), run) };
 const replay = new Replay($("timeline"));
@@ -106,7 +104,7 @@ async function open(entry) {
   current = arrays ? Object.assign(new Take(run, entry.name, arrays), { entry }) : null;
   opening = null;
   hear(current ?? held);
-  $("stage").scrollIntoView({ block: "nearest" });
+  document.querySelector("main").scrollIntoView({ block: "nearest" });
 }
 
 function hear(take) {
@@ -222,5 +220,6 @@ $("look-ahead").textContent = `For up to ${Math.round(1000 * run.lookAhead)} ms 
 $("limits").textContent = `Record, open or drop up to ${run.maxSeconds} s of sound. Takes last until you close the page.`;
 $("credit").textContent = engine.credit;
 Object.assign($("caption"), { textContent: run.caption, className: run.doubtful ? "warn" : "" });
+await orGiveUp(engine.ready);
 render();
 report(READY);

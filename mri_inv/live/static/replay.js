@@ -4,7 +4,7 @@ import { fitted } from "./regions.js";
 import { Timeline } from "./timeline.js";
 import { warp } from "./warp.js";
 
-const PIXELS_A_SECOND = 160; // at first; it leaves room for the symbols of phones
+const PIXELS_A_SECOND = 200; // at first; it leaves room for the symbols of phones
 const SHORTEST_SECONDS = 0.2;
 
 export class Replay {
@@ -65,7 +65,7 @@ export class Replay {
   scrub(time) {
     this.audio.pause();
     this.audio.currentTime = time;
-    this.show(time);
+    this.show(time, true);
   }
 
   /** Show `factor` times as many seconds, around the present. */
@@ -74,12 +74,13 @@ export class Replay {
     this.#turnTo(this.time - seconds / 2, seconds);
   }
 
-  show(time) {
+  /** The timeline turns its page to follow speech, and a pause too if that is `sought`. */
+  show(time, sought = false) {
     if (!this.lead) return;
-    this.time = time;
+    this.time = time = Math.min(time, this.lead.seconds);
     const [start, end] = this.span, [first, last] = this.lead.span;
-    const paging = this.audio.paused || (!this.looping && time >= first && time <= last);
-    if (paging && (time < start - 0.01 || time > end + 0.01) && time <= this.lead.seconds) {
+    const follows = sought || (!this.looping && time >= first && time <= last);
+    if (follows && (time < start - 0.01 || time > end + 0.01)) {
       return this.#turnTo(time - (time < start ? 0.9 : 0.1) * (end - start), end - start);
     }
     for (const { take, screen, at } of this.tracks) screen.paint(take.pictureAt(at(time)), take.widthsAt(at(time)));

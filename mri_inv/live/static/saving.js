@@ -32,7 +32,8 @@ export async function video(replay, slow, signal) {
   source.connect(sink);
   source.connect(context.destination);
   Object.assign(audio, { playbackRate: 1 / slow, currentTime: start });
-  replay.scrub(start);
+  replay.audio.pause();
+  replay.show(start);
   const stream = new MediaStream([...canvas.captureStream(FPS).getTracks(), ...sink.stream.getTracks()]);
   const recorder = new MediaRecorder(stream, { mimeType, videoBitsPerSecond: 4e6 });
   let timer;
@@ -55,6 +56,7 @@ export async function video(replay, slow, signal) {
   } finally {
     clearInterval(timer);
     audio.pause();
+    replay.audio.currentTime = replay.time;
     for (const track of stream.getTracks()) track.stop();
     context.close();
   }
@@ -78,7 +80,7 @@ function sheet(replay, remark, density) {
     context.fillRect(0, 0, WIDTH, HEIGHT);
     tracks.forEach(({ take, screen }, index) => {
       const width = Math.min((PICTURE_HEIGHT - 8) * screen.aspect, column - 8), height = width / screen.aspect;
-      write(take.title + (take === lead ? "" : " (timed to match)"), column * (index + 0.5), TITLE_HEIGHT / 2, 18, column);
+      write(take.title + (take === lead ? "" : ", timed to match"), column * (index + 0.5), TITLE_HEIGHT / 2, 18, column);
       context.save();
       context.translate(column * (index + 0.5) - width / 2, TITLE_HEIGHT);
       context.drawImage(screen.canvas, 0, 0, width, height);

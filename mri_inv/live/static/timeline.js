@@ -6,7 +6,7 @@ import { COLOURS, fitted } from "./regions.js";
 import { spectrogram, TOP_HZ } from "./spectrogram.js";
 
 const [GROUND, RAISED, LINE, TEXT, MUTED, CURSOR] = ["#161b23", "#2a3443", "#566275", "#e6ebf2", "#97a3b4", "#ff4d4d"];
-const LEFT = 74;
+const LEFT = 80;
 const [PHONES_HEIGHT, AXIS_HEIGHT] = [21, 16];
 const TICKS = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 60];
 
@@ -32,7 +32,7 @@ export class Timeline {
     let top = 0;
     tracks.forEach((track, index) => {
       const own = times.map(track.at);
-      this.#phones(track.take, own, top, tracks.length > 1 ? ["left", "right"][index] : "phones");
+      this.#phones(track.take, own, top, tracks.length > 1 ? ["- - - left", "right"][index] : "phones");
       this.#spectrum(track.take, own, (top += PHONES_HEIGHT), spectrumHeight);
       top += spectrumHeight;
     });
@@ -63,7 +63,7 @@ export class Timeline {
       const [first, last] = [times.findIndex((time) => time >= start), times.findLastIndex((time) => time < end)];
       if (first < 0 || last < first) continue;
       this.#fill(RAISED, LEFT + first, top + 1, Math.max(last - first, 0.5), PHONES_HEIGHT - 2);
-      const size = Math.min(15, 2.4 * (last - first + 1) / symbol.length);
+      const size = Math.min(15, 1.7 * (last - first + 1) / symbol.length);
       if (size >= 8) this.#write(symbol, LEFT + (first + last) / 2, top + PHONES_HEIGHT / 2, TEXT, "center", size);
     }
   }
@@ -93,7 +93,7 @@ export class Timeline {
       if (!held) context.fill(path);
     }
     this.#write(regions[region].name, LEFT - 6, top + height / 2, COLOURS[region]);
-    this.#write(String(most), this.#width - 2, top + 6, MUTED, "right", 9);
+    this.#write(String(most), this.#width - 2, top + 7, TEXT, "right", 9);
   }
 
   #axis(unit) {

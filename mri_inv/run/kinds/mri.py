@@ -45,7 +45,7 @@ _FOR_PIXELS = {
     "ann": replace(ANN, tuning=replace(ANN.tuning, loss_scale=2.0)),
     "dnn": replace(DNN, tuning=replace(DNN.tuning, loss_scale=72.0)),
 }
-_POINTED_AT = np.array([[0.6], [0.7], [0.55], [0.15], [0.2]])
+_POINTED_AT = np.array([[0.55], [0.45], [0.3], [0.1], [0.05]])
 """How far along a region's line, from the articulator, its name points."""
 
 

@@ -53,7 +53,7 @@ TONGUE_CENTRE = np.array([-36.0, -20.0])
 """Sees all of the walls above, and the sides of the tongue slope towards it."""
 LIPS = np.array([11.0, 0.0])
 """Where the closed lips meet."""
-REGION_PLACES = np.array([LIPS, (-9, 5), (-45, 12), (-75, -26), (-73, 10)])
+REGION_PLACES = np.array([LIPS, (-12, 1), (-40, 2), (-62, -26), (-73, 10)])
 """Where to point for the lips, the tongue's tip, body and root, and the velum."""
 POSE_SIZE = FIRST_TONGUE + TONGUE.size
 

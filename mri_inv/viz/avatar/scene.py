@@ -38,7 +38,7 @@ _HALVED = ("cut", *_WHOLE)
 VIEWS = {
     "face": View(_WHOLE, _WHOLE, (), 22, (-52, 42), 256, (8, 0)),
     "cutaway": View(_HALVED, (), (), 90, (-40, -8), 160),
-    "see-through": View(_HALVED, ("tongue",), ("teeth", "head"), 58, (-62, 34), 270),
+    "see-through": View(_HALVED, ("tongue",), ("head",), 66, (-42, -2), 178),
 }
 
 

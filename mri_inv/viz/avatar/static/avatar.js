@@ -14,7 +14,7 @@
 
 import { clamp, Painter } from "./painters.js";
 
-const GLASS_OPACITY = 0.18;
+const GLASS_OPACITY = 0.05;
 // Pixels along the canvas's shorter side. Up to the first, spare ones smooth the edges.
 const SMOOTH_PIXELS = 700;
 const MOST_PIXELS = 1080;
@@ -190,7 +190,7 @@ export class Avatar {
         shades[4 * v + k] = colours[i + k] * light;
       }
       const rim = 1 - Math.abs(dot(out, nx, ny, nz)) / length;
-      shades[4 * v + 3] = 255 * (GLASS_OPACITY + (1 - GLASS_OPACITY) * rim * rim);
+      shades[4 * v + 3] = 255 * (GLASS_OPACITY + (1 - GLASS_OPACITY) * 0.7 * rim ** 4);
     }
     const box = this.#movingBox;
     for (const vertex of this.#rig.changing) {
