@@ -1,7 +1,6 @@
 """A fitted model with all that it needs to predict, without the corpus and on any machine."""
 
 import hashlib
-import io
 import json
 import zipfile
 from collections.abc import Sequence
@@ -25,7 +24,7 @@ from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.limits import check_bytes
 from mri_inv.corpus.protection import Corpus, protecting
-from mri_inv.corpus.sources import byte_count, children, reading
+from mri_inv.corpus.sources import children, reading
 from mri_inv.evaluation.baseline import caution
 from mri_inv.features.alignment import hear_phones
 from mri_inv.features.conditioning import condition
@@ -265,11 +264,10 @@ def _files_of(folder: Path) -> Source:
     if not (folder.suffix.lower() == ".zip" and folder.is_file()):
         return folder
     with reading(folder, "a run"):
-        root = zipfile.Path(io.BytesIO(folder.read_bytes()))
-        root.root.filename = str(folder)
+        root = zipfile.Path(folder)
         for inside in (root, *(each for each in children(root) if each.is_dir())):
             if (inside / MANIFEST).is_file():
-                check_bytes(folder, sum(map(byte_count, children(inside))))
+                check_bytes(folder, sum(each.file_size for each in root.root.infolist()))
                 if root.root.testzip():
                     raise zipfile.BadZipFile("a checksum is wrong")
                 return inside

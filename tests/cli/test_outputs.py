@@ -26,12 +26,13 @@ WORDS = {
     "predict": "{run} {wav} --overwrite",
     "contrast": "{run} {wav} {wav} --overwrite",
     "live": "{run}",
+    "export": "{run} --overwrite",
     "settings": "",
     "cache": "--clear",
 }
 """How to run each command. A new one must be added here."""
 INPUTS = {"RUN", "AUDIO", "--corpus", "--landmarks", "--offsets", "--split", "--regions"}
-INPUTS |= {"--config", "--import", "--actual", "--labels"}
+INPUTS |= {"--config", "--import", "--actual", "--labels", "--examples"}
 """Any other path that a command takes counts as an output."""
 
 USERS_FILES = ("unfinished/plan.json", "cells/a", "stages/a", "entries/a.npz", "results.csv")
@@ -94,6 +95,7 @@ def test_no_output_touches_what_is_the_users(command, option, places, mine, monk
     before = contents(mine, corpus, places["run"])
     for target in (
         *(mine, mine / "take.mp4", mine / "results.csv", mine / "take.mp4" / "new.npz"),
+        *(mine / "report.html", corpus / "new.zip"),
         *(places["run"], places["run"] / "test.mp4", places["run"] / "report.html"),
         *(corpus, next(corpus.rglob("*.wav")), corpus / "new.npz", corpus / "Data/F1/avi/new.mp4"),
         *(link / "new.npz", link / ".." / "new.npz", mine / "new/../../link/new.npz"),

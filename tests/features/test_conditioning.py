@@ -4,7 +4,7 @@ import scipy.signal
 import soxr
 
 from mri_inv.core.recording import Sound
-from mri_inv.features.conditioning import Conditioning, _low_pass, band_limit, bandwidth, condition
+from mri_inv.features.conditioning import Conditioning, band_limit, bandwidth, condition, low_pass
 from mri_inv.features.voice import fit_voice, speech_levels
 
 RUN = Conditioning(20_000, 9_000)
@@ -51,7 +51,7 @@ def test_a_whistle_is_stranger_than_the_training_speech_and_silence_has_no_speec
 def test_a_whole_ratio_of_rates_gives_what_scipy_does(rate, length):
     samples = np.float32(np.random.default_rng(0).normal(size=length))
     conditioning = Conditioning(16_000, 7000)
-    taps = _low_pass(conditioning, rate)
+    taps = low_pass(conditioning, rate, np.lcm(rate, 16_000))
     theirs = scipy.signal.upfirdn(taps, samples)[len(taps) // 2 :][: length : rate // 16_000]
     np.testing.assert_allclose(
         band_limit(Sound(samples, rate), conditioning).samples, theirs, atol=1e-5

@@ -66,6 +66,6 @@ def test_nothing_beyond_the_stated_reach_is_read(causal):
     changed = within(*(round(50 * each) - 1 for each in sharpening.reach))
     assert sharpening.tracks(changed)[middle] == pytest.approx(sharpening.tracks(phones)[middle])
     changed = within(REACH_ROWS - 1, 0 if causal else REACH_ROWS - 1)
-    first, second = (follow(each.numpy(), np.array([60.0]), timing) for each in (phones, changed))
+    first, second = (follow(each, torch.tensor([60.0]), timing) for each in (phones, changed))
     for name, track in vars(first).items():
         np.testing.assert_allclose(track, vars(second)[name], atol=1e-5, err_msg=name)

@@ -1,86 +1,158 @@
+"""What a student does, wherever the model runs."""
+
+import base64
 import re
-from contextlib import ExitStack
 
 import av
+import cv2
+import numpy as np
 import pytest
 import soundfile
+from PIL import Image
 
-from mri_inv.live.page import make_live
-from mri_inv.web.server import running
-from tests.browser import launch
+import mri_inv
 
-api = pytest.importorskip("playwright.sync_api")
-expect = api.expect
+expect = pytest.importorskip("playwright.sync_api").expect
 
-
-@pytest.fixture(scope="module")
-def wav(speech, tmp_path_factory):
-    path = tmp_path_factory.mktemp("sound") / "speech.wav"
-    soundfile.write(path, speech.samples[10_000:40_000], speech.sample_rate)
-    return path
+everywhere = pytest.mark.parametrize("address", ["live", "file", "host"], indirect=True)
 
 
-@pytest.fixture(scope="module")
-def visit(wav):
-    """Opens a run's live page in Chromium, whose microphone plays `wav`."""
-    expect.set_options(timeout=30_000)
-    flags = "--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={wav}"
-    with api.sync_playwright() as playwright, ExitStack() as servers:
-        browser = launch(playwright, *flags)
-
-        def opened(run, permissions=("microphone",)):
-            for context in browser.contexts:
-                context.close()
-            page = browser.new_page(permissions=permissions)
-            page.goto(servers.enter_context(running(make_live(run))))
-            expect(page.locator("#status")).to_contain_text("Start the microphone")
-            return page
-
-        yield opened
-
-
-def picture(page):
-    return page.locator("#picture").screenshot()
-
-
-@pytest.mark.parametrize("name", ["causal_run", "ema_run", "builtin"])
-def test_the_microphone_moves_the_picture_and_shows_the_latency(request, visit, name):
-    page = visit(request.getfixturevalue(name))
-    expect(page.locator("#caption")).to_contain_text(
-        "a model" if name == "builtin" else "only heard the phantom"
+def picture(page, selector="#picture"):
+    numbers = page.evaluate(
+        """(selector) => {
+          const canvas = document.querySelector(selector), { width, height } = canvas;
+          const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+          return [height, width, new Uint8Array(data.filter((_, i) => i % 4 === 0)).toBase64()];
+        }""",
+        selector,
     )
-    rest = picture(page)
+    return np.frombuffer(base64.b64decode(numbers[2]), np.uint8).reshape(numbers[:2])
+
+
+def open_sound(page, path, status="Replaying"):
+    page.set_input_files("#file", path)
+    expect(page.locator("#status")).to_contain_text(path.name)
+    expect(page.locator("#status")).to_contain_text(status)
+
+
+def scrub(page, seconds):
+    page.locator("#position").fill(f"{round(seconds, 2):g}")
+    return page.get_attribute("#position", "aria-valuetext")
+
+
+def saved(page, key):
+    with page.expect_download() as download:
+        page.keyboard.press(key)
+    return download.value
+
+
+@everywhere
+def test_the_microphone_moves_the_picture_and_nothing_is_sent_away(visit, address):
+    page = visit(address)
+    expect(page.locator("#caption")).to_contain_text("a model")
+    seen = {picture(page).tobytes()}
     page.click("#listen")
     expect(page.locator("#p95")).to_have_text(re.compile(r"^\d+$"))
-    assert len({rest, picture(page), picture(page), picture(page)}) > 2
+    while len(seen) < 4 and page.evaluate("performance.now()") < 60_000:
+        seen.add(picture(page).tobytes())
+    assert len(seen) == 4
+    asked = [url for url in page.requests if not url.startswith(("data:", "blob:"))]
+    assert all(url.startswith(address) for url in asked)
+    assert len(asked) == 1 or address.endswith("/")
 
 
-def test_a_recording_is_replayed_slowly_and_saved_as_mp4(visit, causal_run):
-    page = visit(causal_run)
-    page.click("#record")
+def test_a_recording_is_replayed_slowly_and_saved_by_keyboard_alone(visit, address):
+    page = visit(address)
+    page.keyboard.press("r")
     expect(page.locator("#record")).to_contain_text("Finish (1 of")
-    page.click("#record")
-    expect(page.locator("#status")).to_have_text("Replaying Recording 1")
-    page.get_by_role("button", name="½×").click()  # noqa: RUF001
-    seconds = float(page.wait_for_function("document.querySelector('#position').max").json_value())
-    with page.expect_download() as download:
-        page.click("#save")
-    with av.open(str(download.value.path())) as video:
-        assert video.duration / av.time_base == pytest.approx(2 * seconds, abs=0.2)
-        assert len(video.streams.audio) == 1
+    page.keyboard.press("r")
+    expect(page.locator("#clips [aria-current=true]")).to_have_text("Recording 1")
+    page.keyboard.press("2")
+    seconds = float(page.get_attribute("#position", "max"))
+    video = saved(page, "s")
+    assert video.suggested_filename == "Recording 1 (half speed).mp4"
+    with av.open(str(video.path())) as file:
+        assert file.duration / av.time_base > 1.9 * seconds
+        assert (len(file.streams.audio), len(file.streams.video)) == (1, 1)
+    assert Image.open(saved(page, "p").path()).width > 1000
+    page.get_by_role("button", name="Save sound of Recording 1").focus()
+    assert soundfile.info(saved(page, "Space").path()).duration == pytest.approx(seconds)
 
 
-def test_files_are_predicted_or_refused_and_their_names_stay_text(visit, causal_run, wav):
-    page, name = visit(causal_run), "<img src=x onerror=alert(1)>.wav"
-    page.set_input_files("#file", {"name": name, "mimeType": "", "buffer": wav.read_bytes()})
-    expect(page.locator("#clips button")).to_have_text(name)
-    expect(page.locator("#time")).not_to_have_text("0.00 s")
-    page.set_input_files("#file", {"name": "notes.wav", "mimeType": "", "buffer": b"not sound"})
-    expect(page.locator("#status.bad")).to_contain_text("notes.wav:")
+def test_the_picture_and_the_phones_are_those_of_predict(visit, address, builtin, say):
+    page, prediction = visit(address), builtin.predict(say("a big cap"))
+    open_sound(page, say("a big cap"))
+    b = next(each for each in prediction.phones if each.phone == "b")
+    widths = builtin.profile.widths(prediction.sharp)[:, 0]
+    frame = next(i for i, time in enumerate(prediction.times) if time > b.start and widths[i] < 0.5)
+    assert scrub(page, prediction.times[frame]).endswith("b, lips closed")
+    paint, size = builtin.profile.compositor().bare, builtin.profile.head.shape[::-1]
+    shown, right, other = (
+        cv2.resize(each, size, interpolation=cv2.INTER_AREA).astype(float)
+        for each in (picture(page), paint(prediction.sharp[frame]), paint(prediction.sharp[0]))
+    )
+    assert np.std(shown - right) < 4 < np.std(shown - other) / 3
 
 
-def test_a_refused_microphone_says_what_to_do(visit, causal_run):
-    page = visit(causal_run, permissions=())
+def test_a_held_word_moves_in_step_with_a_slower_take(visit, address, say, tmp_path):
+    sound, slower = mri_inv.read_audio(say("key")), tmp_path / "slower.wav"
+    soundfile.write(slower, np.pad(sound.samples, (sound.sample_rate, 0)), 14_000)
+    page = visit(address, viewport={"width": 360, "height": 740}, has_touch=True)
+    assert page.locator("#examples button").all_inner_texts() == ["<!--<script>pea", "key"]
+    page.get_by_role("button", name="key").tap()
+    expect(page.locator("#status")).to_have_text("Replaying key (guided by its text)")
+    page.tap("#hold")
+    open_sound(page, slower)
+    moments = {scrub(page, time).split(": ")[1]: time for time in np.arange(1.2, 1.9, 0.03)}
+    pairs = []
+    for state in ("tongue body closed", "i"):
+        scrub(page, next(time for words, time in moments.items() if words.endswith(state)))
+        pairs.append(
+            [picture(page, f"#{side} canvas").astype(float) for side in ("held", "current")]
+        )
+    (held_k, own_k), (held_i, own_i) = pairs
+    assert np.std(held_k - own_k) < np.std(held_i - own_k)
+    assert np.std(held_i - own_i) < np.std(held_k - own_i)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_loop_stays_within_what_is_shown(visit, address, wav):
+    page = visit(address)
+    open_sound(page, wav)
+    scrub(page, 0.7)
+    for control in ("#closer", "#closer", "#loop", "#play"):
+        page.click(control)
+    times = []
+    while not (np.diff(times) < 0).any():
+        times.append(float(page.input_value("#position")))
+    assert 0.45 < min(times) < max(times) < 0.95
+
+
+def test_bad_sound_and_bad_files_are_explained(visit, address, speech, wav, tmp_path):
+    page, rate = visit(address), speech.sample_rate
+    sounds = {
+        "No speech was heard": np.random.default_rng(0).normal(0, 1e-4, rate),
+        "too loud": (speech.samples[:40_000] * 30).clip(-1, 1),
+        "limit of 120 s": np.zeros(121 * rate),
+    }
+    for number, (message, samples) in enumerate(sounds.items()):
+        soundfile.write(path := tmp_path / f"{number}.wav", samples, rate)
+        open_sound(page, path, message)
+    (notes := tmp_path / "notes.wav").write_text("not sound")
+    open_sound(page, notes, "notes.wav:")
+    (misnamed := tmp_path / "<img src=x onerror=alert(1)>.txt").write_bytes(wav.read_bytes())
+    open_sound(page, misnamed)
+    expect(page.locator("#clips [aria-current=true]")).to_have_text(misnamed.name)
+
+    tools = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        tools.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 300, "data": data})
+    expect(page.locator("#status")).to_contain_text("is a folder")
+
+
+def test_a_refused_microphone_says_what_to_do(visit, address):
+    page = visit(address, permissions=())
     page.click("#listen")
     expect(page.locator("#status.bad")).to_contain_text("The microphone was refused. Allow it")
     expect(page.locator("#listen")).to_be_enabled()

@@ -29,7 +29,7 @@ def run(request):
 def frame(run, phone, vowel="ah"):
     """In the first half of a phone between vowels."""
     draw = model_head.pictures if run.target.channels == () else model_head.coil_tracks
-    return draw(recite([vowel, phone, vowel], 8))[10]
+    return draw(recite([vowel, phone, vowel], 8))[10].numpy()
 
 
 def widths(run, phone, vowel="ah"):
