@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TypeVar, overload
-
-Item = TypeVar("Item")
+from typing import overload
 
 
-class Lazy(Sequence[Item]):
+class Lazy[Item](Sequence[Item]):
     """Calls an item's loader each time that the item is read, and keeps nothing."""
 
     def __init__(self, loaders: Iterable[Callable[[], Item]]) -> None:
@@ -27,12 +25,12 @@ class Lazy(Sequence[Item]):
         return joined(self, other)
 
 
-def joined(*parts: Sequence[Item]) -> Lazy[Item]:
+def joined[Item](*parts: Sequence[Item]) -> Lazy[Item]:
     """The parts one after another, without reading any."""
     return Lazy(partial(part.__getitem__, index) for part in parts for index in range(len(part)))
 
 
-def mapped(change: Callable[[Item], Item], items: Sequence[Item]) -> Lazy[Item]:
+def mapped[Item](change: Callable[[Item], Item], items: Sequence[Item]) -> Lazy[Item]:
     """`change` of each item, done when that is read."""
 
     def load(index: int) -> Item:

@@ -4,7 +4,7 @@ import importlib
 import pkgutil
 from collections.abc import Callable
 from types import ModuleType
-from typing import Generic, TypeVar, cast
+from typing import cast
 
 from mri_inv.core.errors import SettingsError
 
@@ -13,11 +13,8 @@ Kind = str
 
 DEFAULT_KIND = "mri"
 
-Value = TypeVar("Value")
-Registered = TypeVar("Registered")
 
-
-class PerKind(Generic[Value]):
+class PerKind[Value]:
     """A layer's class for each kind, and the `default` for a kind that needs none of its own.
 
     A module in `package` is named after the kind that it registers, and is imported on first use.
@@ -35,7 +32,7 @@ class PerKind(Generic[Value]):
         known = {*self._modules, *self._registered}
         return sorted(known, key=lambda kind: (kind != DEFAULT_KIND, kind))
 
-    def register(self, kind: Kind) -> Callable[[Registered], Registered]:
+    def register[Registered](self, kind: Kind) -> Callable[[Registered], Registered]:
         """A decorator for the class or function that serves `kind`."""
 
         def add(value: Registered) -> Registered:

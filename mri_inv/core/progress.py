@@ -5,12 +5,9 @@ import sys
 import time
 from collections.abc import Collection, Iterator
 from datetime import timedelta
-from typing import TypeVar
 
 import rich.console
 import rich.progress
-
-Item = TypeVar("Item")
 
 log = logging.getLogger("mri_inv")
 """Notes for the user, such as what was repaired. The command line shows INFO and above."""
@@ -18,7 +15,7 @@ log = logging.getLogger("mri_inv")
 _SECONDS_BETWEEN_LINES = 10
 
 
-def track(items: Collection[Item], description: str) -> Iterator[Item]:
+def track[Item](items: Collection[Item], description: str) -> Iterator[Item]:
     """Yield `items`, showing how far the loop over them has come."""
     if sys.stderr.isatty():
         console = rich.console.Console(stderr=True)

@@ -152,7 +152,8 @@ def _track_blocks(source: Source, to_the_end: bool) -> Iterator[SampleBlock]:
 
     from mri_inv.corpus.containers import open_container, sound_origin, unpadded_length
 
-    with open_container(source, ignore_length=str(int(to_the_end))) as container:
+    options = {"ignore_length": "1"} if to_the_end else {}
+    with open_container(source, **options) as container:
         if not container.streams.audio:
             raise InputError(f"{source}: it has no sound track; give the audio file instead")
         if container.streams.audio[0].codec_context is None:

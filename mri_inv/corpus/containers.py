@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import av
 
@@ -14,8 +13,6 @@ from mri_inv.corpus.sources import on_disk
 # A playlist under a video's name must not send FFmpeg to other files, or to the network.
 _FORMATS = "avi,mov,matroska,mpeg,mpegts,asf,flv,ogg,mp3,aac,flac,wav,w64,aiff,caf,au,amr"
 _FORMATS += ",nistsphere"
-# Tags need not be UTF-8. PyAV 18 has to be told so, and later ones refuse the option.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
 # Samples that come out of the decoder before the sound, with FFmpeg's and LAME's encoders.
 _PRIMING = {"aac": 1024, "mp3": 1105, "mp2": 481, "ac3": 256}
 
@@ -25,7 +22,7 @@ def open_container(source: Source, **options: str) -> Iterator[av.container.Inpu
     options["format_whitelist"] = _FORMATS
     with (
         on_disk(source) as path,
-        av.open(str(path), container_options=options, **_ANY_TAGS) as container,
+        av.open(str(path), container_options=options) as container,
     ):
         check_seconds(source, (container.duration or 0) / av.time_base)
         yield container
@@ -40,9 +37,11 @@ def picture_stream(container: av.container.InputContainer) -> av.VideoStream | N
 def sound_origin(source: Source, container: av.container.InputContainer) -> float | None:
     """The time on the sound track at which the first frame begins; None without a picture."""
     picture = picture_stream(container)
-    if picture is None or picture.time_base is None:
+    if picture is None or not picture.time_base:
         return None
-    start = (picture.start_time or 0) + (_lost_at_cut(source) if _is_mp4(container) else 0)
+    start = (picture.start_time or 0) + (
+        _lost_at_cut(source, picture.index) if _is_mp4(container) else 0
+    )
     return float(start * picture.time_base) + unstated_priming(container)
 
 
@@ -54,15 +53,15 @@ def unstated_priming(container: av.container.InputContainer) -> float:
     return _PRIMING.get(codec.codec.canonical_name, 0) / codec.sample_rate
 
 
-def _lost_at_cut(source: Source) -> int:
+def _lost_at_cut(source: Source, stream: int) -> int:
     """How far FFmpeg moves the picture of an MP4 that is cut within a frame, in its time base.
 
     It moves the first whole frame back to the cut, and leaves the sound. Told to follow the edit
     list only roughly, it gives the true times.
     """
     with open_container(source) as moved, open_container(source, advanced_editlist="0") as true:
-        first = next(moved.demux(picture_stream(moved)))
-        same = next((e for e in true.demux(picture_stream(true)) if e.pos == first.pos), first)
+        first = next(moved.demux(stream))
+        same = next((e for e in true.demux(stream) if e.pos == first.pos), first)
         return max((same.pts or 0) - (first.pts or 0), 0)
 
 

@@ -1,5 +1,6 @@
 """TIFF stacks, with the calibration that ImageJ or OME-TIFF writes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 from xml.etree import ElementTree
@@ -62,7 +63,7 @@ def read_tiff(source: Source, *, single: bool = False) -> Stack:
     return turned(stack, np.array(axes)) if axes else stack
 
 
-def _check_axes(source: Source, series: list[Any]) -> None:
+def _check_axes(source: Source, series: Sequence[Any]) -> None:
     """Any one axis beside the picture's own is time: ImageJ calls a plain stack's pages slices."""
     sizes = [
         n for axis, n in zip(series[0].axes, series[0].shape, strict=True) if axis not in "YXS"

@@ -46,7 +46,7 @@ def read_video(source: Source) -> Stack:
         if not pixels:
             raise InputError(f"{source}: it holds no frames; copy or export it again")
         stack = Stack(np.frombuffer(pixels, np.uint8).reshape(-1, height, width), repairs=repairs)
-        times = _in_seconds(stamps, stream.time_base, container.format.name == "mpeg")
+        times = _in_seconds(stamps, float(stream.time_base), container.format.name == "mpeg")
         times = _without_lead_in(times, unstated_priming(container))
         return turned(_timed(source, stack, times, stream), axes)
 
@@ -75,14 +75,12 @@ def _display_axes(frame: av.VideoFrame) -> np.ndarray:
     return np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)[1::-1, 1::-1].astype(np.float64)
 
 
-def _in_seconds(
-    stamps: list[int | None], time_base: Fraction | None, by_packet: bool
-) -> np.ndarray:
+def _in_seconds(stamps: list[int | None], time_base: float, by_packet: bool) -> np.ndarray:
     """The frames' times in order. Frames without a stamp are spaced like those round them.
 
     Where a stamp marks a packet of several frames, FFmpeg now and then gives it to the wrong one.
     """
-    times = np.array(stamps, np.float64) * float(time_base or 0)
+    times = np.array(stamps, np.float64) * time_base
     known = np.flatnonzero(np.isfinite(times))
     if len(known) < 2:
         return times
@@ -106,10 +104,10 @@ def _without_lead_in(times: np.ndarray, priming: float) -> np.ndarray:
 def _timed(source: Source, stack: Stack, times: np.ndarray, stream: av.VideoStream) -> Stack:
     """The time stamps decide, as a header's rate may be an average over dropped frames."""
     headers = (stream.average_rate, stream.codec_context.framerate, stream.guessed_rate)
-    stated = [Fraction(rate) for rate in headers if rate]
-    clock = frame_clock(source, times, stated, float(stream.time_base or 0))
+    stated = [Fraction(rate.num, rate.den) for rate in headers if rate]
+    clock = frame_clock(source, times, stated, float(stream.time_base))
     if clock is None:
-        return replace(stack, fps=stream.average_rate or stream.guessed_rate)
+        return replace(stack, fps=next(iter(stated), None))
     uneven = "its frame rate varies, so each frame is put at the nearest time of a steady rate"
     repairs = stack.repairs if clock.even else (*stack.repairs, uneven)
     return replace(stack, fps=clock.fps, ticks=clock.ticks, repairs=repairs)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path, PureWindowsPath
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from mri_inv.corpus.sources import fold
 from mri_inv.corpus.tables import Row, read_table, write_table
 from mri_inv.landmarks.file import FARTHEST, PLACERS, Point, Points, marks_of, only_marks
 from mri_inv.landmarks.head import LANDMARKS, Landmark, MeanHead
-
-Word = TypeVar("Word", bound=str)
 
 Arrays = Mapping[str, np.ndarray]
 """`(5, 2)` points by recording."""
@@ -165,7 +162,7 @@ def _frame(head: MeanHead) -> str:
     return f"{width}x{height}"
 
 
-def _choice(row: Row, column: str, choices: Sequence[Word]) -> Word:
+def _choice[Word: str](row: Row, column: str, choices: Sequence[Word]) -> Word:
     written = re.sub(r"[\s-]+", "_", fold(row.text(column)))
     if written not in choices:
         raise InputError(

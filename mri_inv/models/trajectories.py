@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Generic, TypeVar
 
 import numpy as np
 import scipy.linalg
@@ -18,11 +17,9 @@ from mri_inv.models.training import Job, State
 
 Windows = tuple[tuple[float, float, float], ...]
 
-Inner = TypeVar("Inner", bound=Estimator)
-
 
 @dataclass(frozen=True)
-class Trajectories(Generic[Inner]):
+class Trajectories[Inner: Estimator]:
     """Has `mapping` predict positions, deltas and delta-deltas, and makes one track of them."""
 
     mapping: Inner

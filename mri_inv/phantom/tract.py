@@ -5,7 +5,7 @@ A point is the complex number x + iy, in pixels and fixed to the head: x grows b
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -23,11 +23,10 @@ REGIONS = {
 }
 CONSTRICTIONS = (*REGIONS, "velum")
 
-Track = TypeVar("Track")
 """An array, or a tensor."""
 
 
-class Gesture(NamedTuple, Generic[Track]):
+class Gesture[Track](NamedTuple):
     """A constriction over time: `effort` from 0 to 1, and its aim as in `phones.Constriction`."""
 
     effort: Track
@@ -36,7 +35,7 @@ class Gesture(NamedTuple, Generic[Track]):
 
 
 @dataclass(frozen=True)
-class Posture(Generic[Track]):
+class Posture[Track]:
     """`(T,)` tracks of the articulators, in pixels unless they run from 0 to 1."""
 
     jaw: Track

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.per_kind import PerKind
@@ -20,10 +20,8 @@ from mri_inv.preprocessing.info import RecordingInfo
 from mri_inv.preprocessing.repaired import RepairedSpeaker, RunReference, require_some
 from mri_inv.preprocessing.settings import DataSettings
 
-OwnTarget = TypeVar("OwnTarget", bound=Target)
 
-
-class Preparation(ABC, Generic[OwnTarget]):
+class Preparation[OwnTarget: Target](ABC):
     """The steps that differ between kinds, in the order in which they are taken."""
 
     @abstractmethod

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from mri_inv.core.errors import RunError
 from mri_inv.core.outputs import OutputFolder, Protected, keep_out
@@ -17,7 +16,6 @@ RUNS = Path("runs")
 UNFINISHED = "unfinished"
 """Holds the plan and the checkpoints. They go once the folder's last file is written."""
 
-Taken = TypeVar("Taken")
 
 _PLAN = f"{UNFINISHED}/plan.json"
 
@@ -34,7 +32,7 @@ def numbered(path: Path) -> Iterator[Path]:
         yield path.with_stem(f"{path.stem}-{number}")
 
 
-def first_free(path: Path, take: Callable[[Path], Taken]) -> Taken:
+def first_free[Taken](path: Path, take: Callable[[Path], Taken]) -> Taken:
     """What `take` gives for the first of the `numbered` names that it does not refuse."""
     for each in numbered(path):
         try:
@@ -61,7 +59,7 @@ def check_cache(protected: Protected) -> None:
 
 
 @contextmanager
-def taking(
+def taking[Taken](
     out: Path | None, default: Path, hold: Callable[[Path], AbstractContextManager[Taken]]
 ) -> Iterator[Taken]:
     """Hold `out` or, without one, the first folder from `default` on that `hold` accepts."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from importlib import metadata
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
@@ -30,8 +30,6 @@ FORMAT_VERSION = 2
 MANIFEST = "run.json"
 
 _LIBRARIES = ("mri-inv", "torch", "numpy", "scipy", "librosa", "scikit-learn", "av")
-
-Record = TypeVar("Record")
 
 
 @dataclass(frozen=True)
@@ -119,7 +117,7 @@ def write_record(path: Path, record: object) -> None:
     write_text(path, TypeAdapter(type(record)).dump_json(record, indent=1).decode() + "\n")
 
 
-def read_record(path: Path, kind: type[Record]) -> Record:
+def read_record[Record](path: Path, kind: type[Record]) -> Record:
     return _validated(path, _read_json(path), kind)
 
 
@@ -182,7 +180,7 @@ def _read_json(path: Source) -> dict[str, Any]:
         raise damaged(path, "it is not a whole JSON object") from error
 
 
-def _validated(path: Source, values: dict[str, Any], kind: type[Record]) -> Record:
+def _validated[Record](path: Source, values: dict[str, Any], kind: type[Record]) -> Record:
     adapter = TypeAdapter(kind)
     try:
         record = adapter.validate_json(json.dumps(values), strict=True)

@@ -10,7 +10,7 @@ import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 from pydantic_core import to_jsonable_python
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 Settings = Mapping[str, Any]
 """Values by dotted key, such as `{"rbm.epochs": 50}`."""
 
-Values = TypeVar("Values", bound="DataclassInstance")
 
 _DATA_NAMES = {field.name for field in fields(DataSettings)}
 
@@ -106,7 +105,7 @@ def matching(key: str, models: Sequence["Model"]) -> list[str]:
     return [path for path in _paths(models) if _fits(_parts(key), _parts(path))]
 
 
-def changed(values: Values, settings: Settings) -> Values:
+def changed[Values: "DataclassInstance"](values: Values, settings: Settings) -> Values:
     """A dataclass with the settings at these exact paths replaced, and their types checked."""
     changes = {}
     for name, current in _fields(values).items():

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import av
+import av.filter
 import cv2
 import numpy as np
 from PIL import Image
@@ -184,4 +185,4 @@ def _palette_frame(picture: np.ndarray) -> av.VideoFrame:
     colours = np.array(image.getpalette()).reshape(-1, 3)
     argb = np.full((256, 4), 255, np.uint8)
     argb[: len(colours), 1:] = colours
-    return av.VideoFrame.from_ndarray((np.asarray(image), argb), format="pal8")  # type: ignore[arg-type]
+    return av.VideoFrame.from_ndarray((np.asarray(image), argb), format="pal8")

@@ -13,7 +13,7 @@ from collections.abc import Coroutine, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -22,8 +22,6 @@ from aiohttp.typedefs import Handler
 from mri_inv.core.errors import MriInvError, SettingsError
 from mri_inv.core.progress import log
 from mri_inv.web.ports import earlier_ports, remember_port
-
-Result = TypeVar("Result")
 
 MAX_REQUEST_BYTES = 2**20
 
@@ -79,7 +77,7 @@ def running(app: web.Application, *, port: int = 0, prefer: Sequence[int] = ()) 
     thread = threading.Thread(target=_run_loop, args=(loop,), daemon=True)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
 
-    def finish(work: Coroutine[Any, Any, Result]) -> Result:
+    def finish[Result](work: Coroutine[Any, Any, Result]) -> Result:
         return asyncio.run_coroutine_threadsafe(work, loop).result()
 
     thread.start()

@@ -4,14 +4,10 @@ Lengths are mm from the edge of the upper incisors: x forward, y up, z to the si
 A pose is the controls named here, then the (x, y) shift of each point of `TONGUE`.
 """
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import Akima1DInterpolator, CubicSpline
 from torch import Tensor
-
-Values = TypeVar("Values", np.ndarray, Tensor)
 
 JAW, UPPER_X, UPPER_Y, LOWER_X, LOWER_Y, PUCKER, VELUM, FIRST_TONGUE = range(8)
 
@@ -28,7 +24,7 @@ def curve(points: ArrayLike, count: int, *, closed: bool = False) -> np.ndarray:
     return Akima1DInterpolator(along, knots, method="makima")(at)
 
 
-def ramp(value: Values, zero: float, one: float) -> Values:
+def ramp[Values: (np.ndarray, Tensor)](value: Values, zero: float, one: float) -> Values:
     """A smooth step from 0 where `value` is `zero` to 1 where it is `one`."""
     t = ((value - zero) / (one - zero)).clip(0, 1)
     return t * t * (3 - 2 * t)

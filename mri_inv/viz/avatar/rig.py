@@ -97,7 +97,7 @@ class Rig:
         present = np.isfinite(self.rest[:, 1])
         known = [present[_LL], present[_T1], present[[_T2, _T3]].any(), False, present[_V]]
         widths = torch.stack([lips, rooms[_T1], body, 0 * body, port], 1).relu()
-        return widths + widths.new_tensor(np.where(known, 0, np.nan))
+        return widths + widths.new_tensor(np.where(np.array(known), 0, np.nan))
 
     @cached_property
     def layers(self) -> dict[str, Mesh]:
