@@ -32,7 +32,7 @@ def main(words: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake ends it with one line and no traceback."""
     # Collecting among torch's and SciPy's objects would be a fifth of a short command's time.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     notes = logging.getLogger("mri_inv")
     notes.handlers, notes.propagate = [logging.StreamHandler()], False
     notes.setLevel(logging.INFO)
@@ -45,3 +45,9 @@ def main(words: Sequence[str] | None = None) -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {place}{error.strerror or error}; put that right and repeat the command")
+
+
+def _skip_last_collection() -> None:
+    """Unless torch has loaded Triton, which would then list all its objects as leaked."""
+    if "triton" not in sys.modules:
+        gc.freeze()

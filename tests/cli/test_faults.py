@@ -96,3 +96,8 @@ def test_a_reader_that_has_gone_stops_nothing():
         os.close(write)
         assert command.communicate()[1] == b""
     assert command.returncode == 0
+
+
+def test_a_command_that_has_loaded_torchs_compiler_ends_quietly():
+    script = "import torch._dynamo, mri_inv.cli; mri_inv.cli.main(['cache'])"
+    assert not subprocess.run([sys.executable, "-c", script], capture_output=True).stderr

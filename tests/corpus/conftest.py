@@ -41,8 +41,8 @@ def write_media():
         with av.open(str(path), "w") as file:
             if len(frames):
                 picture = file.add_stream(video[0], rate=Fraction(1159, 50))
-                picture.height, picture.width = frames.shape[1:]
-                picture.pix_fmt = video[1]
+                picture.codec_context.height, picture.codec_context.width = frames.shape[1:]
+                picture.codec_context.pix_fmt = video[1]
                 if adjust:
                     adjust(picture)
             if sound is not None:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 from PIL import Image
+from scipy import signal
 
 from mri_inv.live import page as live
 from mri_inv.live.page import make_live
@@ -26,7 +27,10 @@ def test_a_fitted_run_streams_and_warns_of_a_strange_voice(
     expect(page.locator("#p95")).to_have_text(re.compile(r"^\d+$"))
     assert len({page.locator("#picture").screenshot() for _ in range(4)}) > 1
     samples, rate = soundfile.read(say("a big cap"))
-    soundfile.write(tmp_path / "tinny.wav", np.diff(samples, 3), rate)
+    tinny = signal.sosfilt(
+        signal.butter(8, [1500, 3000], "bandpass", fs=rate, output="sos"), samples
+    )
+    soundfile.write(tmp_path / "tinny.wav", tinny, rate)
     page.set_input_files("#file", tmp_path / "tinny.wav")
     expect(page.locator("#status.warn")).to_contain_text("unlike what this model learnt from")
 

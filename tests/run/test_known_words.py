@@ -29,7 +29,7 @@ def test_a_learner_who_says_the_wrong_word_sees_the_right_one_beside_it(builtin,
     widths = []
     for look in ("sharp", "mean"):
         with av.open(prediction.save(tmp_path / f"{look}.mp4", look=look)) as video:
-            widths.append(video.streams.video[0].width)
+            widths.append(video.streams.video[0].codec_context.width)
     assert widths[0] == 2 * widths[1]
 
 

@@ -29,7 +29,7 @@ def test_an_mp4_has_the_frames_the_rate_and_the_sound_in_step(request, name, fps
         assert float(video.streams.video[0].average_rate) == pytest.approx(fps)
         assert len(list(video.decode(video=0))) == round(2 * fps)
     with av.open(path) as video:
-        rate = video.streams.audio[0].rate
+        rate = video.streams.audio[0].codec_context.sample_rate
         played = np.concatenate([frame.to_ndarray()[0] for frame in video.decode(audio=0)])
     played = scipy.signal.resample_poly(played, 20_000, rate)
     assert abs(scipy.signal.correlate(played, sound.samples).argmax() - 39_999) <= 20

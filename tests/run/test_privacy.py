@@ -69,7 +69,7 @@ def test_the_figures_that_can_be_sent_draw_and_name_no_recording(folder):
         assert len(mosaic) == height
         assert not (recorded == mosaic[:, :width].ravel()).all(1).any()
         with av.open(folder / "test.mp4") as file:
-            assert file.streams.video[0].width < 400
+            assert file.streams.video[0].codec_context.width < 400
     else:
         lines = drawings["trajectories"]().axes[0].lines
         assert [line.get_label() for line in lines] == ["linear"]

@@ -71,7 +71,7 @@ def test_odd_sizes_give_a_file_that_every_player_takes(tmp_path, colour):
     write_video(path, [picture] * 3, TIMIT_FPS, Sound(np.zeros(2600, np.float32), 20_000))
     with av.open(str(path)) as container:
         video, audio = container.streams
-        assert (video.name, video.pix_fmt, audio.name) == ("h264", "yuv420p", "aac")
+        assert (video.name, video.codec_context.pix_fmt, audio.name) == ("h264", "yuv420p", "aac")
         decoded = np.array([each.to_ndarray(format="rgb24") for each in container.decode(video)])
     assert decoded.shape == (3, 36, 68, 3)
     assert np.abs(decoded - np.array(colour)).max() <= 4
