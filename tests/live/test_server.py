@@ -27,11 +27,11 @@ def test_a_fitted_run_streams_and_warns_of_a_strange_voice(
     expect(page.locator("#p95")).to_have_text(re.compile(r"^\d+$"))
     assert len({page.locator("#picture").screenshot() for _ in range(4)}) > 1
     samples, rate = soundfile.read(say("a big cap"))
-    tinny = signal.sosfilt(
-        signal.butter(8, [1500, 3000], "bandpass", fs=rate, output="sos"), samples
+    telephone = signal.sosfilt(
+        signal.butter(8, [300, 3400], "bandpass", fs=rate, output="sos"), samples
     )
-    soundfile.write(tmp_path / "tinny.wav", tinny, rate)
-    page.set_input_files("#file", tmp_path / "tinny.wav")
+    soundfile.write(tmp_path / "telephone.wav", telephone, rate)
+    page.set_input_files("#file", tmp_path / "telephone.wav")
     expect(page.locator("#status.warn")).to_contain_text("unlike what this model learnt from")
 
 
