@@ -10,6 +10,8 @@ from .core.recording import Sound as Sound
 from .core.recording import Speaker as Speaker
 from .core.target import Crop as Crop
 from .corpus.audio import read_audio as read_audio
+from .corpus.download import download as download
+from .corpus.download import remote_speakers as remote_speakers
 from .corpus.speaker import list_speakers as list_speakers
 from .corpus.speaker import open_speaker as open_speaker
 from .export.command import export_run as export_run

@@ -19,7 +19,8 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS: list[Callable[..., None]] = [
-    *(runs.demo, recordings.simulate, recordings.check, recordings.landmarks),
+    *(runs.demo, recordings.simulate, recordings.download),
+    *(recordings.check, recordings.landmarks),
     *(training.fit, training.compare, training.sweep),
     *(runs.evaluate, runs.predict, runs.contrast, runs.live, runs.export),
     *(training.settings, recordings.cache),

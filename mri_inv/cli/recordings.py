@@ -1,4 +1,4 @@
-"""Commands that make, check and mark recordings."""
+"""Commands that make, fetch, check and mark recordings."""
 
 import json as json_format
 from pathlib import Path
@@ -15,9 +15,10 @@ from mri_inv.cli.options import (
     Seed,
     Upright,
     Word,
+    listed,
 )
 from mri_inv.cli.printing import say
-from mri_inv.core.errors import RunError
+from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.progress import log
 
 
@@ -32,6 +33,33 @@ def simulate(folder: Path, /, *, sentences: int = 460, seed: Seed = 0) -> None:
     from mri_inv.phantom.simulate import simulate
 
     say(simulate(folder, sentences=sentences, seed=seed))
+
+
+def download(
+    corpus: Annotated[str, Parameter(name="NAME")],
+    /,
+    *,
+    speakers: str | None = None,
+    to: Path | None = None,
+    list_speakers: Annotated[bool, Parameter(name="--list")] = False,
+) -> None:
+    """Fetch some speakers of an open corpus. Repeat the command to resume it.
+
+    Args:
+        corpus: usc75 or usc-timit.
+        speakers: Their names with commas between, or all.
+        to: A new or empty folder, or one that was downloaded to before.
+        list_speakers: Show the speakers and their sizes, and fetch none.
+    """
+    from mri_inv.corpus.download import download, megabytes, remote_speakers
+
+    if list_speakers:
+        for name, size in remote_speakers(corpus).items():
+            say(f"{name:8}{megabytes(size):>9}")
+    elif to is None:
+        raise SettingsError("give --speakers and the folder to download --to, or else --list")
+    else:
+        say(download(corpus, listed(speakers), to))
 
 
 def check(

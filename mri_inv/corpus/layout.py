@@ -27,6 +27,8 @@ class Layout:
     """A recording's place in the official split."""
     refusal: Callable[[Source], str | None] = lambda folder: None
     """Why a speaker's folder cannot be used, if so."""
+    faulty: Callable[[Source], Mapping[str, str]] = lambda folder: {}
+    """For a speaker's folder: the recordings that the corpus itself warns of, and why."""
     est_channels: Mapping[str, tuple[str, float]] = field(default_factory=dict)
     """For each channel of its EST tracks: our name, and the factor to mm, x forward and y up."""
 

@@ -18,8 +18,11 @@ from mri_inv.corpus.search import find_homes
 from mri_inv.corpus.sources import fold
 
 SIMULATION = "simulated corpus"
+DOWNLOAD = "downloaded corpus"
 EXPORT = "export"
-"""Kinds of output: the one is a corpus, and the other may look like a recording."""
+"""Kinds of output. The last may look like a recording."""
+
+_CORPORA = (SIMULATION, DOWNLOAD)
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Corpus:
 
 
 def protecting(*sources: Corpus | Speaker | Protected) -> Protected:
-    """Protect these corpora, the one in `MRI_INV_CORPUS`, and any that `simulate` wrote."""
+    """Protect these corpora, the one in `MRI_INV_CORPUS`, and any that mri-inv wrote."""
     corpora = [each for each in sources if isinstance(each, Corpus)]
     corpora += [Corpus(s.corpus, s.name) for s in sources if isinstance(s, Speaker) and s.corpus]
     others = [each for each in sources if callable(each)]
@@ -83,8 +86,8 @@ def protecting(*sources: Corpus | Speaker | Protected) -> Protected:
         corpora.append(Corpus(Path(named).expanduser()))
 
     def around(path: Path) -> Path | None:
-        simulated = [Corpus(each) for each in _above(path) if kind_of(each) == SIMULATION]
-        tests = [*(each.around for each in corpora + simulated), *others]
+        written = [Corpus(each) for each in _above(path) if kind_of(each) in _CORPORA]
+        tests = [*(each.around for each in corpora + written), *others]
         return next(filter(None, (test(path) for test in tests)), None)
 
     return around
@@ -123,7 +126,7 @@ def _is_recorded_speech(recording: Recording) -> bool:
 
 def _is_output(folder: Path) -> bool:
     """A report's videos are no recordings."""
-    return kind_of(folder) not in (None, SIMULATION) or kind_of(folder.parent) == "report"
+    return kind_of(folder) not in (None, *_CORPORA) or kind_of(folder.parent) == "report"
 
 
 def _above(path: Path) -> set[Path]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mri_inv.core.errors import InputError, SettingsError
 from mri_inv.core.per_kind import Kind
-from mri_inv.core.recording import Recording, Source, Speaker
+from mri_inv.core.recording import Problem, Recording, Source, Speaker
 from mri_inv.corpus.kind import FILES
 from mri_inv.corpus.pairing import FoundSpeaker, find_candidates, is_too_deep, kinds_of, pair
 from mri_inv.corpus.search import SpeakerFolder, find_homes
@@ -47,11 +47,16 @@ def open_speaker(
     candidate, kind = _choose(corpus, name, kind)
     recordings, problems = pair(candidate, kind)
     unwanted = _excluded(recordings, [problem.recording for problem in problems], exclude)
-    kept = tuple(
-        replace(each, fps=fps, sensors=sensors) for each in recordings if each.name not in unwanted
-    )
-    if not kept:
+    if not (wanted := [each for each in recordings if each.name not in unwanted]):
         raise InputError(f"--exclude leaves {candidate.name} with no recordings; exclude fewer")
+    faulty = candidate.layout.faulty(candidate.home.folder)
+    skipped = [Problem(e.name, why, "skipped") for e in wanted if (why := faulty.get(fold(e.name)))]
+    kept = tuple(replace(e, fps=fps, sensors=sensors) for e in wanted if fold(e.name) not in faulty)
+    if not kept:
+        raise InputError(
+            f"{skipped[0]}, as in all of {candidate.name}'s recordings; choose another speaker, "
+            "or move that file away"
+        )
     return Speaker(
         candidate.name,
         kind,
@@ -59,7 +64,7 @@ def open_speaker(
         kept,
         pixel_mm=(pixel_mm or candidate.layout.pixel_mm) if FILES[kind].has_pixels else None,
         simulated=candidate.home.simulated,
-        problems=tuple(problem for problem in problems if problem.recording not in unwanted),
+        problems=(*(each for each in problems if each.recording not in unwanted), *skipped),
         corpus=corpus.absolute(),
     )
 

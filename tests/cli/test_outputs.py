@@ -17,6 +17,7 @@ SPEAKER = "speaker f1 --corpus {corpus}"
 WORDS = {
     "demo": "",
     "simulate": "--sentences 1",
+    "download": "usc75 --speakers sub001",
     "check": SPEAKER,
     "landmarks": SPEAKER + " --import {landmarks}",
     "fit": SPEAKER + " --model mean",
@@ -90,7 +91,8 @@ def test_every_command_is_known_here():
 def test_no_output_touches_what_is_the_users(command, option, places, mine, monkeypatch):
     corpus = places["corpus"]
     (link := mine.with_name("link")).symlink_to(corpus / "Data")
-    if command in ("demo", "simulate"):  # they read no corpus, and so know only this one
+    monkeypatch.setattr("mri_inv.corpus.remote.Host.zip_file", None)  # no host is ever asked
+    if command in ("demo", "simulate", "download"):  # they read no corpus, and know only this one
         monkeypatch.setenv("MRI_INV_CORPUS", str(corpus))
     before = contents(mine, corpus, places["run"])
     for target in (
