@@ -31,6 +31,8 @@ from .run.contrast import contrast as contrast
 from .run.evaluate import evaluate as evaluate
 from .run.fit import fit as fit
 from .run.grid import Grid as Grid
+from .run.joint import fit_joint as fit_joint
+from .run.joint_results import JointRun as JointRun
 from .run.prediction import Prediction as Prediction
 from .run.reporting import Evaluation as Evaluation
 from .run.run import Run as Run

@@ -22,6 +22,12 @@ Name = Annotated[str, Parameter(help="The speaker's name, such as f1.")]
 RunFolder = Annotated[
     Path, Parameter(help="The folder that `fit` wrote, its .zip, builtin or builtin-avatar.")
 ]
+Head = Annotated[
+    str | None, Parameter(name="--as", help="Whose head to use, if the run has several.")
+]
+Scheduler = Annotated[
+    str | None, Parameter(help="The address of a Dask scheduler to share the work with.")
+]
 Seed = Annotated[int, Parameter(validator=Number(gte=0, lt=2**32))]
 Upright = Annotated[
     Literal["auto", "none"], Parameter(help="Turning a head upright; auto by default.")

@@ -22,17 +22,18 @@ from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.progress import log
 
 
-def simulate(folder: Path, /, *, sentences: int = 460, seed: Seed = 0) -> None:
-    """Write a simulated speaker f1, with MRI and EMA, in USC-TIMIT's layout.
+def simulate(folder: Path, /, *, sentences: int = 460, speakers: int = 1, seed: Seed = 0) -> None:
+    """Write simulated speakers, with MRI and EMA, in USC-TIMIT's layout.
 
     Args:
         folder: A new or empty folder.
         sentences: Each lasts about five seconds.
+        speakers: How many: f1, m1, f2, m2 and so on.
         seed: The same seed gives the same files.
     """
     from mri_inv.phantom.simulate import simulate
 
-    say(simulate(folder, sentences=sentences, seed=seed))
+    say(simulate(folder, sentences=sentences, seed=seed, speakers=speakers))
 
 
 def download(

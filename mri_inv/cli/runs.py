@@ -10,6 +10,7 @@ from cyclopts import Parameter
 from mri_inv.cli.options import (
     Device,
     Examples,
+    Head,
     Look,
     OutputOptions,
     Overwrite,
@@ -48,6 +49,7 @@ def evaluate(
     run: RunFolder,
     /,
     *,
+    speaker: Head = None,
     corpus: Path | None = None,
     out: Annotated[Path | None, OutFile] = None,
     report: Path | None = None,
@@ -70,14 +72,14 @@ def evaluate(
     from mri_inv.run.reporting import report_folder
     from mri_inv.run.run import load_run
 
-    loaded = load_run(run, device=device)
-    speaker = speaker_of(loaded, corpus)
-    protected = protecting(speaker, loaded.protected)
+    loaded = load_run(run, speaker=speaker, device=device)
+    recordings = speaker_of(loaded, corpus)
+    protected = protecting(recordings, loaded.protected)
     if out:
         export_file(out, protected, overwrite=output.overwrite)
     if report and not report_folder(report, protected).is_empty() and not output.overwrite:
         raise RunError(f"{report}: a report is already there; give a new folder, or --overwrite")
-    result = evaluate(loaded, speaker if corpus else None)
+    result = evaluate(loaded, recordings if corpus else None)
     say(json_format.dumps(*result.metrics().values(), indent=1) if json else result.table())
     if report:
         log.info(report_lines(result.write_report(report).parent))
@@ -91,6 +93,7 @@ def predict(
     /,
     *,
     out: Annotated[Path, OutFile],
+    speaker: Head = None,
     actual: Path | None = None,
     text: str | None = None,
     labels: Path | None = None,
@@ -116,7 +119,7 @@ def predict(
         raise SettingsError("files of one name, --actual and --labels need a command each")
     if text is not None and labels:
         raise SettingsError("give --text or --labels, and not both")
-    loaded = load_run(run, device=device)
+    loaded = load_run(run, speaker=speaker, device=device)
     _check_outputs(loaded, [*audio, actual, labels], outs, output.overwrite, SUFFIXES)
     if actual:
         check_cache(loaded.protected)
@@ -136,6 +139,7 @@ def contrast(
     /,
     *,
     out: Annotated[Path, OutFile],
+    speaker: Head = None,
     text: str | None = None,
     slow: Slow = 4.0,
     look: Look = "sharp",
@@ -152,7 +156,7 @@ def contrast(
     from mri_inv.run.contrast import SUFFIXES, contrast
     from mri_inv.run.run import load_run
 
-    loaded = load_run(run, device=device)
+    loaded = load_run(run, speaker=speaker, device=device)
     _check_outputs(loaded, audio, [out], overwrite, SUFFIXES)
     made = contrast(loaded, audio, texts=None if text is None else listed(text), look=look)
     say(made.save(out, slow=slow, overwrite=overwrite))
@@ -162,6 +166,7 @@ def live(
     run: RunFolder,
     /,
     *,
+    speaker: Head = None,
     examples: Examples = None,
     look: Look = "sharp",
     device: Device = "cpu",
@@ -171,7 +176,7 @@ def live(
     from mri_inv.live.page import serve_live
     from mri_inv.run.run import load_run
 
-    loaded = load_run(run, device=device)
+    loaded = load_run(run, speaker=speaker, device=device)
     serve_live(
         loaded, port=page.port, open_browser=not page.no_browser, look=look, examples=examples
     )
@@ -182,6 +187,7 @@ def export(
     /,
     *,
     out: Annotated[Path, OutFile],
+    speaker: Head = None,
     examples: Examples = None,
     look: Look = "sharp",
     overwrite: Overwrite = False,
@@ -194,7 +200,7 @@ def export(
     from mri_inv.export.command import export_run
     from mri_inv.run.run import load_run
 
-    loaded = load_run(run, device="cpu")
+    loaded = load_run(run, speaker=speaker, device="cpu")
     say(export_run(loaded, out, examples=examples, look=look, overwrite=overwrite))
 
 

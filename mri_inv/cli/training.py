@@ -1,19 +1,21 @@
 """Commands that train models."""
 
 import json
+from pathlib import Path
 
 from mri_inv.cli.options import (
     CorpusOptions,
     KnownKind,
     Name,
     RepairOptions,
+    Scheduler,
     TrainingOptions,
     Word,
     listed,
     pairs,
 )
 from mri_inv.cli.printing import report_lines, say
-from mri_inv.core.errors import RunError
+from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.per_kind import DEFAULT_KIND
 
 
@@ -22,7 +24,10 @@ def fit(
     name: Name,
     /,
     *,
-    model: str = "arch2",
+    model: str | None = None,
+    start: Path | None = None,
+    hold_out: str | None = None,
+    scheduler: Scheduler = None,
     source: CorpusOptions = CorpusOptions(),
     repairs: RepairOptions = RepairOptions(),
     training: TrainingOptions = TrainingOptions(),
@@ -30,13 +35,45 @@ def fit(
     """Train a model on a speaker, test it, and save the run with its report.
 
     Args:
-        model: mean, linear, gmm, arch1, arch2, ann, dnn, sequence, causal or pretrained.
+        name: The speaker's name, such as f1. Several with commas between, or all, share a trunk.
+        model: mean, linear, gmm, arch1, arch2, ann, dnn, sequence, causal or pretrained. By
+            default arch2, or sequence for several speakers.
+        start: A run to start from, which may be another speaker's or a joint one.
+        hold_out: Speakers whose voices are only tested on, with commas between.
     """
-    speaker = source.speaker(name)
-    from mri_inv.run.fit import fit
+    if not (hold_out or _names_several(name, source)):
+        if scheduler:
+            raise SettingsError("--scheduler shares out speakers; name several, or leave it out")
+        speaker = source.speaker(name)
+        from mri_inv.run.fit import fit
 
-    run = fit(speaker, model, **training.arguments(repairs))
-    say(f"{run.results}\nRun: {run.folder}\n{report_lines(run.folder)}")
+        run = fit(speaker, model, start=start, **training.arguments(repairs))
+        say(f"{run.results}\nRun: {run.folder}\n{report_lines(run.folder)}")
+        return
+    if start:
+        raise SettingsError("--start adapts a run to one speaker; name one, and hold out none")
+    from mri_inv.run.joint import fit_joint
+
+    joint = fit_joint(
+        source.corpus,
+        listed(name),
+        model or "sequence",
+        hold_out=listed(hold_out),
+        scheduler=scheduler,
+        kind=source.target,
+        **source.opening(),
+        **training.arguments(repairs),
+    )
+    say(f"{joint.table()}\nRun: {joint.folder}\n{report_lines(joint.folder)}")
+
+
+def _names_several(name: str, source: CorpusOptions) -> bool:
+    """A speaker may be called `all`, or `Smith, Anna`."""
+    from mri_inv.corpus.sources import fold
+    from mri_inv.corpus.speaker import list_speakers
+
+    several = "," in name or fold(name) == "all"
+    return several and fold(name) not in map(fold, list_speakers(source.corpus))
 
 
 def compare(
@@ -72,7 +109,7 @@ def sweep(
     models: str | None = None,
     vary: list[str] | None = None,
     seeds: str | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler = None,
     source: CorpusOptions = CorpusOptions(),
     repairs: RepairOptions = RepairOptions(),
     training: TrainingOptions = TrainingOptions(),
@@ -86,7 +123,6 @@ def sweep(
         models: With commas between; arch2 by default.
         vary: KEY=VALUE,VALUE,... such as width=256,512. Repeat it for more.
         seeds: With commas between, instead of --seed.
-        scheduler: The address of a Dask scheduler to run the cells on.
     """
     from mri_inv.run.grid import Grid, read_grid
     from mri_inv.run.settings import changed, overrule

@@ -11,6 +11,7 @@ from mri_inv.core.progress import log
 from mri_inv.export.archive import write_archive
 from mri_inv.export.steps import Steps
 from mri_inv.live.takes import read_examples
+from mri_inv.models.temporal.trunk import OnTrunk
 from mri_inv.models.training import select_prefix
 from mri_inv.preprocessing import fingerprints
 from mri_inv.run.prediction import Prediction, export_file
@@ -80,6 +81,7 @@ def _contents(run: Run, suffix: str, examples: int) -> str:
     held = ["the model's weights"]
     if not run.profile.builtin:
         held = ["the weights learnt from the speaker", *run.profile.shared]
+        held += ["a trunk learnt from other speakers"] * isinstance(run.model.estimator, OnTrunk)
         held += ["the average spectrum of their speech"] * (suffix != ".onnx")
         held += ["the settings and test scores"] * (suffix == ".zip")
     held += [f"the sound and names of your {examples} examples"] * bool(examples)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -30,6 +30,14 @@ class Checkpoints(Protocol):
     def load(self, key: str) -> State | None: ...
 
     def save(self, key: str, state: State) -> None: ...
+
+
+class Tracer(Protocol):
+    """Measures a speaker's frames in terms that mean the same for every speaker."""
+
+    def trace_names(self) -> tuple[Sequence[str], str]: ...
+
+    def traces(self, frames: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,7 @@ class Job:
     """False where the validation data must stay unlearnt, to choose or to compare models by."""
     refits: list[float | None] = field(default_factory=list)
     """What `refit` was told, each time that it agreed."""
+    profile: Tracer | None = None
 
     def refit(self, explained: float | None = None) -> bool:
         """Ask to learn from the validation data too, once it has made the choices.

@@ -27,11 +27,13 @@ class Segment:
     sentence: int | None = None
 
 
-def babble(numbers: Iterable[int], rng: np.random.Generator) -> list[Segment]:
+def babble(
+    numbers: Iterable[int], rng: np.random.Generator, usual_tempo: float = 1
+) -> list[Segment]:
     """Unbroken segments from time 0: the numbered sentences, with silence around each."""
     segments = [Segment(0.0, round(rng.uniform(*_PAUSE_SECONDS), 3), "sil")]
     for number in numbers:
-        tempo = rng.lognormal(0, 0.08)
+        tempo = usual_tempo * rng.lognormal(0, 0.08)
         stop = segments[-1].end + rng.uniform(*_SPEECH_SECONDS)
         while segments[-1].end < stop:
             _append_word(segments, number, tempo, rng)

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from mri_inv.phantom.anatomy import Tissue, moving_tissues, still_tissues
+from mri_inv.phantom.person import Build
 from mri_inv.phantom.tract import TractWalls, to_xy
 
 FPS = Fraction(1159, 50)
@@ -27,17 +28,19 @@ class Pose(NamedTuple):
 
     shift: complex
     degrees: float
+    build: Build = Build()
 
     def place(self, points: np.ndarray) -> np.ndarray:
         """From the head's coordinates to the file's pixels."""
         centre = (SIZE - 1) / 2 * (1 + 1j)
-        return centre + (points - centre) * np.exp(1j * np.radians(self.degrees)) + self.shift
+        turn = np.exp(1j * np.radians(self.degrees))
+        return centre + (self.build.place(points) - centre) * turn + self.shift
 
 
-def random_pose(rng: np.random.Generator) -> Pose:
+def random_pose(rng: np.random.Generator, build: Build = Build()) -> Pose:
     """Up to 2 pixels and 2 degrees from where the head usually lies."""
     shift = rng.triangular(0, 0.6, 2) * np.exp(2j * np.pi * rng.random())
-    return Pose(_USUAL_SHIFT + shift, rng.triangular(-2, 0, 2))
+    return Pose(_USUAL_SHIFT + shift, rng.triangular(-2, 0, 2), build)
 
 
 def scan(tract: TractWalls, pose: Pose, rng: np.random.Generator) -> np.ndarray:

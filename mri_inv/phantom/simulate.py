@@ -17,6 +17,7 @@ from mri_inv.core.progress import track
 from mri_inv.core.recording import Movie, Sound
 from mri_inv.corpus.protection import SIMULATION, protecting
 from mri_inv.phantom.babble import Segment, sentence_text
+from mri_inv.phantom.person import names
 from mri_inv.phantom.take import SENTENCES_PER_FILE, SimulatedTake, TrueGeometry, simulate_take
 
 _SENSORS = ("UL", "LL", "JAW", "TT", "TB", "TD")
@@ -27,29 +28,34 @@ It has USC-TIMIT's layout but none of its data. Scores on it say nothing of real
 """
 
 
-def simulate(folder: str | PathLike[str], *, sentences: int = 460, seed: int = 0) -> Path:
-    """Write speaker F1, with MRI and EMA, into a new or empty `folder`, and return it.
+def simulate(
+    folder: str | PathLike[str], *, sentences: int = 460, seed: int = 0, speakers: int = 1
+) -> Path:
+    """Write f1, m1, f2 and so on, with MRI and EMA, into a new or empty `folder`, and return it.
 
     The files are built in a hidden folder, and appear only once all of them are whole.
     """
-    if sentences < 1:
-        raise SettingsError(f"sentences is {sentences}: ask for 1 or more")
+    for name, count in (("sentences", sentences), ("speakers", speakers)):
+        if count < 1:
+            raise SettingsError(f"{name} is {count}: ask for 1 or more")
     if seed < 0:
         raise SettingsError(f"seed is {seed}: use 0 or more")
     output = OutputFolder(Path(folder), SIMULATION, last="MRI")
     with output.held(protecting()), output.writing(afresh=True) as drafts:
-        _write_speakers(drafts / "MRI/Data/F1", drafts / "EMA/Data/F1", sentences, seed)
+        for name in names(speakers):
+            _write_speaker(drafts, name, sentences, seed)
     return output.path
 
 
-def _write_speakers(mri: Path, ema: Path, sentences: int, seed: int) -> None:
+def _write_speaker(root: Path, name: str, sentences: int, seed: int) -> None:
+    mri, ema = (root / kind / "Data" / name.upper() for kind in ("MRI", "EMA"))
     for speaker in (mri, ema):
         write_text(speaker / "SIMULATED.txt", _NOTICE.format(sentences=sentences, seed=seed))
     landmarks = ["recording,landmark,x,y\n"]
-    for done in track(range(0, sentences, SENTENCES_PER_FILE), "Simulating"):
+    for done in track(range(0, sentences, SENTENCES_PER_FILE), f"Simulating {name}"):
         count = min(SENTENCES_PER_FILE, sentences - done)
-        take = simulate_take(done // SENTENCES_PER_FILE, sentences=count, seed=seed)
-        span = f"f1_{done + 1:03}_{done + count:03}"
+        take = simulate_take(done // SENTENCES_PER_FILE, sentences=count, seed=seed, speaker=name)
+        span = f"{name}_{done + 1:03}_{done + count:03}"
         mri_stem, ema_stem = f"usctimit_mri_{span}", f"usctimit_ema_{span}"
         _write_avi(mri / "avi" / f"{mri_stem}.avi", take.movie)
         _write_truth(mri / "truth" / f"{mri_stem}.npz", take.truth)
@@ -59,7 +65,7 @@ def _write_speakers(mri: Path, ema: Path, sentences: int, seed: int) -> None:
             _write_wav(speaker / "wav" / f"{stem}.wav", sound)
             write_text(speaker / "trans" / f"{stem}.trans", transcript)
         landmarks += [
-            f"{mri_stem},{name},{x:.3f},{y:.3f}\n" for name, (x, y) in take.landmarks.items()
+            f"{mri_stem},{point},{x:.3f},{y:.3f}\n" for point, (x, y) in take.landmarks.items()
         ]
     write_text(mri / "landmarks.csv", "".join(landmarks))
 

@@ -11,6 +11,7 @@ from mri_inv.core.time import frame_times, sample_times, seconds_to_frames
 from mri_inv.phantom.anatomy import LANDMARKS
 from mri_inv.phantom.babble import Segment, babble
 from mri_inv.phantom.gestures import RATE, articulate
+from mri_inv.phantom.person import Build, Person, person
 from mri_inv.phantom.phones import PHONES
 from mri_inv.phantom.scanner import FPS, Pose, random_pose, scan, to_xy
 from mri_inv.phantom.shaping import shape_tract
@@ -68,30 +69,35 @@ class SimulatedTake:
 
 
 def simulate_take(
-    index: int = 0, *, sentences: int = SENTENCES_PER_FILE, seed: int = 0
+    index: int = 0,
+    *,
+    sentences: int = SENTENCES_PER_FILE,
+    seed: int = 0,
+    speaker: str = Person.name,
 ) -> SimulatedTake:
     """File `index` (from 0) of the corpus that `simulate` writes; a sentence lasts about 5 s."""
-    text_rng, motion_rng, sound_rng, scan_rng, coil_rng = np.random.default_rng(
-        [seed, index]
-    ).spawn(5)
+    who = person(speaker)
+    generators = np.random.default_rng([seed, index, *who.seeds]).spawn(5)
+    text_rng, motion_rng, sound_rng, scan_rng, coil_rng = generators
     first = index * SENTENCES_PER_FILE + 1
-    segments = babble(range(first, first + sentences), text_rng)
+    segments = babble(range(first, first + sentences), text_rng, who.tempo)
     frames = seconds_to_frames(segments[-1].end, FPS)
     seconds = float(frames / FPS)
     segments[-1] = replace(segments[-1], end=round(seconds, 3))
 
     times = sample_times(seconds_to_frames(seconds, RATE) + 2, RATE)
-    posture = articulate(segments, times, motion_rng)
+    posture = who.posture(articulate(segments, times, motion_rng))
     tract = shape_tract(posture)
     samples = seconds_to_frames(seconds, SAMPLE_RATE)
-    speech = speak(segments, times, posture, area_function(tract, posture), sound_rng)[:samples]
-    pose = random_pose(scan_rng)
+    tube = area_function(who.build.walls(tract), posture)
+    speech = speak(segments, times, posture, tube, sound_rng, who.voice)[:samples]
+    pose = random_pose(scan_rng, who.build)
     images = scan(tract.at(RATE * sample_times(2 * frames + 1, 2 * FPS)), pose, scan_rng)
     placed = to_xy(pose.place(np.array(list(LANDMARKS.values())))).tolist()
     return SimulatedTake(
         movie=Movie(images, FPS, PIXEL_MM),
         sound=Sound(speech + scanner_noise(samples, sound_rng), SAMPLE_RATE),
-        tracks=_tracks(tract, seconds, coil_rng),
+        tracks=_tracks(tract, who.build, seconds, coil_rng),
         ema_sound=Sound(speech + room_noise(samples, sound_rng), SAMPLE_RATE),
         segments=tuple(segments),
         pose=pose,
@@ -100,9 +106,9 @@ def simulate_take(
     )
 
 
-def _tracks(tract: TractWalls, seconds: float, rng: np.random.Generator) -> Tracks:
+def _tracks(tract: TractWalls, build: Build, seconds: float, rng: np.random.Generator) -> Tracks:
     times = sample_times(seconds_to_frames(seconds, _EMA_RATE), _EMA_RATE)
-    positions = coil_positions(coils(tract.at(RATE * times)))
+    positions = coil_positions(build.place(coils(tract.at(RATE * times))))
     positions += rng.normal(0, _EMA_NOISE_MM, positions.shape)
     channels = tuple(f"{coil}_{axis}" for coil in COILS[:6] for axis in "xy")
     return Tracks(positions.astype(np.float32), channels, Fraction(_EMA_RATE))
@@ -111,4 +117,5 @@ def _tracks(tract: TractWalls, seconds: float, rng: np.random.Generator) -> Trac
 def _truth(tract: TractWalls, times: np.ndarray, pose: Pose) -> TrueGeometry:
     shapes = tract.at(RATE * times)
     inner, outer = to_xy(pose.place(np.array([shapes.inner, shapes.outer]))).astype(np.float32)
-    return TrueGeometry(times, constrictions(shapes).astype(np.float32), inner, outer)
+    widths = constrictions(pose.build.walls(shapes)).astype(np.float32)
+    return TrueGeometry(times, widths, inner, outer)

@@ -101,7 +101,7 @@ def _spline(knots: int, count: int) -> np.ndarray:
 
 _CONDYLE = 47 + 23j
 LOWER_INCISOR = 21.4 + 29.2j
-_INCISORS_EDGE = 20.8 + 29j
+INCISORS_EDGE = 20.8 + 29j
 HARD_PALATE = curve(points("20,28.5 22.6,27.5 25.2,25.9 28.2,25 31.5,24.9 35,25.6"), 16)
 
 
@@ -135,7 +135,7 @@ def coils(tract: TractWalls) -> np.ndarray:
 
 def coil_positions(places: np.ndarray) -> np.ndarray:
     """`(T, K)` points as `(T, 2 * K)` channels: mm forward and up from the upper incisors."""
-    return np.ascontiguousarray(PIXEL_MM * (_INCISORS_EDGE - places)).view(float)
+    return np.ascontiguousarray(PIXEL_MM * (INCISORS_EDGE - places)).view(float)
 
 
 def to_xy(places: np.ndarray) -> np.ndarray:

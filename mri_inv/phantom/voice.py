@@ -8,6 +8,7 @@ from scipy import fft
 
 from mri_inv.phantom.babble import Segment
 from mri_inv.phantom.gestures import RATE, per_segment, smooth, wander
+from mri_inv.phantom.person import Voice
 from mri_inv.phantom.phones import PHONES, VOWELS
 from mri_inv.phantom.tract import Posture
 from mri_inv.phantom.tube import Tube, transfer
@@ -19,7 +20,7 @@ _FFT = 5 * _HOP
 _BLOCK = 96
 _HERTZ = fft.rfftfreq(_FFT, 1 / SAMPLE_RATE)
 _WINDOW = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
-_PITCH = 200
+_CORNER_HZ, _HIGHEST_HARMONIC_HZ = 5000, 6800
 _GAIN = 0.022
 _SCANNER_PERIOD = 120
 """Samples between the scanner's excitations, 6 ms apart."""
@@ -31,6 +32,7 @@ def speak(
     posture: Posture,
     tube: Tube,
     rng: np.random.Generator,
+    voice: Voice = Voice(),
 ) -> np.ndarray:
     """Float32 samples from time 0 to the last of `times`."""
     speaking = smooth(
@@ -41,12 +43,12 @@ def speak(
     narrowest = tube.areas.min(1)
     pressure = _oral_pressure(narrowest + tube.port, posture.glottis)
     voicing = loudness * (1 - posture.glottis / 0.7).clip(0) * (1 - 0.75 * np.sqrt(pressure))
-    breath = loudness * (0.02 + 0.13 * posture.glottis) * (1 - pressure)
+    breath = loudness * (voice.breath + 0.13 * posture.glottis) * (1 - pressure)
     # A jet from the grooved tongue tip strikes the teeth, and is far louder than any other.
     sibilance = posture.tip.effort**4 * np.interp(posture.tip.place, [-1, -0.4], [0, 1])
     frication = loudness * pressure * np.sqrt(narrowest.clip(0, 0.4)) * (0.6 + 1.1 * sibilance)
 
-    pulses = _glottal_pulses(_to_samples(pitch))
+    pulses = _glottal_pulses(_to_samples(voice.pitch * pitch), voice)
     noise = rng.standard_normal(len(pulses), dtype=np.float32)
     glottal = _to_samples(voicing) * pulses + _to_samples(breath) * noise
     turbulent = _to_samples(frication) * noise[::-1]
@@ -75,7 +77,7 @@ def _to_samples(track: np.ndarray) -> np.ndarray:
 def _intonation(
     segments: Sequence[Segment], times: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pitch in Hz and loudness: both sink through a sentence and rise on its accents."""
+    """Relative pitch and loudness: both sink through a sentence and rise on its accents."""
     accents = [rng.uniform(0.3, 1) * (each.stressed and each.phone in VOWELS) for each in segments]
     accent = smooth(per_segment(accents, segments, times), 0.05)
     decline = np.zeros(len(times))
@@ -88,7 +90,7 @@ def _intonation(
     drift, jitter = wander(len(times), 0.12, rng), rng.normal(0, 0.12, len(times))
     semitones = decline + 5 * accent + 0.7 * drift + jitter
     decibels = 0.6 * decline + 5 * accent + wander(len(times), 0.15, rng)
-    return _PITCH * 2 ** (semitones / 12), 10 ** (decibels / 20)
+    return 2 ** (semitones / 12), 10 ** (decibels / 20)
 
 
 def _oral_pressure(outlet: np.ndarray, glottis: np.ndarray) -> np.ndarray:
@@ -99,12 +101,13 @@ def _oral_pressure(outlet: np.ndarray, glottis: np.ndarray) -> np.ndarray:
     return np.convolve(steady, lag / lag.sum())[: len(steady)]
 
 
-def _glottal_pulses(pitch: np.ndarray) -> np.ndarray:
+def _glottal_pulses(pitch: np.ndarray, voice: Voice) -> np.ndarray:
     """The slope of the glottal flow: a Rosenberg pulse, band-limited and read from a table."""
-    size, harmonics, open_share = 2048, 34, 0.62
+    size, harmonics, open_share = 2048, round(_HIGHEST_HARMONIC_HZ / voice.pitch), voice.open_share
     phase = np.arange(size) / (size * open_share)
     spectrum = fft.rfft(np.where(phase < 1, 2 * phase - 3 * phase**2, 0))[:harmonics]
-    table = 4 * fft.irfft(spectrum / (1 + 1j * np.arange(harmonics) / 25), size).astype(np.float32)
+    falling = 1 + 1j * np.arange(harmonics) / (_CORNER_HZ / voice.pitch)
+    table = 4 * fft.irfft(spectrum / falling, size).astype(np.float32)
     cycles = np.cumsum(pitch, dtype=float) / SAMPLE_RATE
     return table[(cycles * size).astype(np.int64) % size]
 

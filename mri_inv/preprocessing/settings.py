@@ -41,3 +41,9 @@ class DataSettings:
         for path in (self.landmarks, self.offsets, self.regions, self.split):
             if path is not None and not path.is_file():
                 raise SettingsError(f"{path}: no such file; check the path")
+
+    def absolute_files(self) -> dict[str, Path]:
+        """The files that it names, by setting, as a process in another folder would need them."""
+        return {
+            name: each.absolute() for name, each in vars(self).items() if isinstance(each, Path)
+        }

@@ -49,10 +49,11 @@ from mri_inv.run.manifest import (
     library_versions,
     write_record,
 )
+from mri_inv.run.profile import SpeakerProfile
 from mri_inv.run.reporting import REPORT_FILES, Evaluation
 from mri_inv.run.run import METRICS, WEIGHTS, Run
 from mri_inv.run.settings import Settings, configure, describe, describe_model, describe_parts
-from mri_inv.run.starting import check_start
+from mri_inv.run.starting import Start, open_start, own_model, starting_point
 
 _SAMPLE_FRAMES = 2000
 _SPLIT = "split.csv"
@@ -61,30 +62,32 @@ _FILES = (WEIGHTS, METRICS, _SPLIT, *REPORT_FILES)
 
 def fit(
     speaker: Speaker,
-    model: str | Model = DEFAULT_MODEL,
+    model: str | Model | None = None,
     *,
     out: str | PathLike[str] | None = None,
     data: DataSettings | None = None,
     settings: Settings | None = None,
     seed: int = 0,
     device: str = "auto",
-    start: Run | None = None,
+    start: Start | None = None,
 ) -> Run:
     """Check and repair a speaker's recordings, train `model`, test it, and save the run.
 
     `settings` change the model or the data by name, as in `{"rbm.epochs": 50}`. `out` defaults
     to a new folder under `runs/`. A finished run is never overwritten, and an unfinished one
-    with the same settings and data is resumed. Training goes on from the run `start`, if one of
-    the same model is given.
+    with the same settings and data is resumed. `model` defaults to that of the run
+    `start`, which may be another speaker's or a joint one, and else to architecture II.
     """
     out = Path(out) if out else None
     check_folders(_run_folder(out) if out else None, protecting(speaker), _FILES)
-    data, (chosen,) = choose(speaker, [model], data, settings)
+    begun = open_start(start) if start else None
+    if begun and model in (None, begun.model.name, begun.model):
+        model = own_model(begun)
+    data, (chosen,) = choose(speaker, [model or DEFAULT_MODEL], data, settings)
     device = choose_device(device)
     dataset = prepare_and_tell(speaker, data)
-    if start:
-        check_start(start, chosen, dataset)
-    return fit_dataset(dataset, chosen, out, seed=seed, device=device, start=start)[0]
+    chosen, state = starting_point(begun, chosen, dataset) if begun else (chosen, None)
+    return fit_dataset(dataset, chosen, out, seed=seed, device=device, start=state)[0]
 
 
 def choose(
@@ -115,7 +118,7 @@ def prepare_and_tell(speaker: Speaker, data: DataSettings) -> Dataset:
 
 
 def plan_of(
-    dataset: Dataset, model: Model, seed: int, *, may_refit: bool, start: Run | None = None
+    dataset: Dataset, model: Model, seed: int, *, may_refit: bool, start: State | None = None
 ) -> Plan:
     return Plan(
         speaker=dataset.repaired.speaker.name,
@@ -126,7 +129,7 @@ def plan_of(
         seed=seed,
         fingerprint=dataset.fingerprint,
         may_refit=may_refit,
-        start=digest([each.tobytes() for each in start.state.values()]) if start else None,
+        start=digest([each.tobytes() for each in start.values()]) if start else None,
     )
 
 
@@ -138,7 +141,7 @@ def fit_dataset(
     seed: int,
     device: str,
     may_refit: bool = True,
-    start: Run | None = None,
+    start: State | None = None,
     checkpoints: Path | None = None,
     report: bool = True,
     protected: Protected | None = None,
@@ -148,13 +151,16 @@ def fit_dataset(
     protected = protected or protecting(dataset.repaired.speaker)
     with claim(out, plan, _run_folder, protected, _FILES) as folder, front_ends_on(device):
         train, valid = dataset.examples(model.front_end)
-        speaker = _speaker_arrays(dataset, model.front_end, train)
+        profile = profile_of(dataset, train)
+        speaker = _speaker_arrays(dataset, model.front_end, train) | profile.arrays
         inputs = digest(dataset.fingerprint, model.front_end, may_refit, plan.start)
         stages = Cache((checkpoints or checkpoints_of(folder)) / inputs, limit=math.inf)
-        job = Job(dataset.repaired.target, seed, device, stages, may_refit=may_refit)
+        job = Job(
+            dataset.repaired.target, seed, device, stages, may_refit=may_refit, profile=profile
+        )
         log.info("Fitting %s on %s", model.name, device)
         began = time.perf_counter()
-        state = learn(model.estimator, start.state if start else None, train, valid, job)
+        state = learn(model.estimator, start, train, valid, job)
         manifest = _manifest(dataset, model, plan, job, time.perf_counter() - began)
         arrays = add_prefix(state, "model") | add_prefix(speaker, "speaker")
         if isinstance(model.front_end, Holding):
@@ -198,14 +204,20 @@ def _run_folder(path: Path) -> OutputFolder:
     return OutputFolder(path, "run", last=MANIFEST)
 
 
-def _speaker_arrays(dataset: Dataset, front_end: FrontEnd, train: Sequence[Example]) -> State:
-    """What a `SpeakerProfile`, the scores and later recordings need to know of the speaker."""
+def profile_of(dataset: Dataset, train: Sequence[Example]) -> SpeakerProfile:
+    """With no more than it needs to measure the speaker's frames."""
     step = sum(len(example.times) for example in train) // _SAMPLE_FRAMES + 1
     sample = np.concatenate([example.targets[example.mask][::step].copy() for example in train])
+    repaired = dataset.repaired
+    kind = fitting_of(repaired.speaker.kind).profile
+    return kind(repaired.target, repaired.speaker.simulated, kind.measure(dataset, sample))
+
+
+def _speaker_arrays(dataset: Dataset, front_end: FrontEnd, train: Sequence[Example]) -> State:
+    """What the scores and later recordings need to know of the speaker."""
     arrays = {"mean": mean_target(train)} | _sound_arrays(dataset, front_end)
     prints = fingerprints_of(dataset.repaired, dataset.repaired.paired)
-    arrays |= add_prefix(fingerprints.to_arrays(prints), "fingerprints")
-    return arrays | fitting_of(dataset.repaired.speaker.kind).profile.measure(dataset, sample)
+    return arrays | add_prefix(fingerprints.to_arrays(prints), "fingerprints")
 
 
 def _sound_arrays(dataset: Dataset, front_end: FrontEnd) -> State:

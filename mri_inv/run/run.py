@@ -24,7 +24,7 @@ from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.limits import check_bytes
 from mri_inv.corpus.protection import Corpus, protecting
-from mri_inv.corpus.sources import children, reading
+from mri_inv.corpus.sources import children, fold, reading
 from mri_inv.evaluation.baseline import caution
 from mri_inv.features.alignment import hear_phones
 from mri_inv.features.conditioning import condition
@@ -38,6 +38,7 @@ from mri_inv.models.predictor import Predictor, Sharpener
 from mri_inv.models.sharp import SpeakerSharpener
 from mri_inv.models.training import State, select_prefix
 from mri_inv.run.folder import UNFINISHED
+from mri_inv.run.heads import chosen_head
 from mri_inv.run.kind import fitting_of
 from mri_inv.run.manifest import MANIFEST, Manifest, read_manifest, refuse_newer_format
 from mri_inv.run.prediction import Prediction
@@ -219,13 +220,25 @@ class Run:
 
 
 def load_run(
-    folder: str | PathLike[str], *, model: Model | None = None, device: str = "auto"
+    folder: str | PathLike[str],
+    *,
+    speaker: str | None = None,
+    model: Model | None = None,
+    device: str = "auto",
 ) -> Run:
     """Open a run's folder or `.zip`, `builtin` or `builtin-avatar`. Nothing in a run is executed.
 
+    Of a joint run, it opens the head of `speaker`.
     A run of your own `Model` needs that `model` again; its settings come from the run.
     """
-    folder = Path(folder)
+    folder = chosen_head(Path(folder), speaker)
+    run = _opened(folder, model, device)
+    if speaker and fold(speaker) != fold(run.manifest.plan.speaker):
+        raise RunError(f"{folder}: its one head is not that of {speaker}; leave out --as")
+    return run
+
+
+def _opened(folder: Path, model: Model | None, device: str) -> Run:
     files = _files_of(folder)
     if not (files / MANIFEST).is_file():
         if str(folder) in BUILTIN:

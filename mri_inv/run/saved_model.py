@@ -19,6 +19,7 @@ from mri_inv.models.rbm import RbmSchedule
 from mri_inv.models.temporal.ensemble import Ensemble
 from mri_inv.models.temporal.network import Convolutions
 from mri_inv.models.temporal.regression import Regression
+from mri_inv.models.temporal.trunk import OnTrunk
 from mri_inv.models.temporal.with_spectra import StatesAndSpectra
 from mri_inv.models.trajectories import Trajectories
 from mri_inv.run.catalogue import find_model
@@ -31,7 +32,7 @@ _CLASSES: dict[str, type] = {
         *(LspWindow, LogMel, Listener, SpeechEncoder),
         *(Mean, Linear, GmmMapping, Trajectories),
         *(DeepRegression, Pretraining, RbmSchedule, Tuning),
-        *(Ensemble, Regression, Convolutions, StatesAndSpectra),
+        *(Ensemble, Regression, Convolutions, StatesAndSpectra, OnTrunk),
     )
 }
 """All that a run can have made without being given: nothing is imported by a name in a file."""

@@ -1,6 +1,5 @@
 """Running a grid of fits, here or on a Dask cluster."""
 
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,12 +29,11 @@ from mri_inv.run.manifest import MANIFEST, read_record, write_record
 from mri_inv.run.run import load_run
 from mri_inv.run.settings import configure, describe, matching, overrule
 from mri_inv.run.sweep_results import SWEEP_FILES, CellResult, Sweep
+from mri_inv.run.workers import ONE_AT_A_TIME, cluster
 
 _CELLS = "cells"
 _RECORD = "sweep.json"
 _LONGEST_NAME = 80
-_ONE_AT_A_TIME = threading.Lock()
-"""A process has one random generator, so cells on a worker's threads take turns."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,7 @@ def sweep(
     for values in ({key: value} for key in grid.vary for value in grid.vary[key]):
         configure(DataSettings(), list(models.values()), values)
     data, _ = configure(DataSettings(), list(models.values()), grid.settings)
-    files = {name: path.absolute() for name, path in vars(data).items() if isinstance(path, Path)}
+    files = data.absolute_files()
     fixed, varied = {}, {}
     for name, model in models.items():
         fixed[name] = overrule(
@@ -166,19 +164,11 @@ def _here(cells: Sequence[Cell], context: _Context) -> Iterator[CellResult]:
 
 
 def _on_cluster(cells: Sequence[Cell], context: _Context, scheduler: str) -> Iterator[CellResult]:
-    try:
-        import distributed
-    except ImportError:
-        raise SettingsError('--scheduler needs Dask: pip install ".[cluster]"') from None
-    try:
-        client = distributed.Client(scheduler, timeout=15)
-    except (OSError, ValueError):
-        raise SettingsError(
-            f"no Dask scheduler answers at {scheduler}; check the address"
-        ) from None
-    with client:
+    with cluster(scheduler) as client:
+        from distributed import as_completed
+
         futures = {client.submit(_attempt, cell, context, pure=False): cell for cell in cells}
-        for future in distributed.as_completed(futures):
+        for future in as_completed(futures):
             if future.status == "finished":
                 yield future.result()
             else:
@@ -187,7 +177,7 @@ def _on_cluster(cells: Sequence[Cell], context: _Context, scheduler: str) -> Ite
 
 def _attempt(cell: Cell, context: _Context) -> CellResult:
     try:
-        with _ONE_AT_A_TIME:
+        with ONE_AT_A_TIME:
             return _fit_cell(cell, context)
     except MriInvError as error:
         return CellResult(cell, error=str(error))

@@ -33,7 +33,7 @@ WORDS = {
 }
 """How to run each command. A new one must be added here."""
 INPUTS = {"RUN", "AUDIO", "--corpus", "--landmarks", "--offsets", "--split", "--regions"}
-INPUTS |= {"--config", "--import", "--actual", "--labels", "--examples"}
+INPUTS |= {"--config", "--import", "--actual", "--labels", "--examples", "--start"}
 """Any other path that a command takes counts as an output."""
 
 USERS_FILES = ("unfinished/plan.json", "cells/a", "stages/a", "entries/a.npz", "results.csv")

@@ -8,7 +8,7 @@ from mri_inv.corpus.layout import Layout
 LAYOUT = Layout(
     name="usc-timit",
     stems=(
-        r"(?P<recording>usctimit_(?P<kind>mri|ema)_(?P<speaker>[fm]\d)"
+        r"(?P<recording>usctimit_(?P<kind>mri|ema)_(?P<speaker>[fm]\d+)"
         r"_(?P<first>\d{3,})_(?P<last>\d{3,}))"
         r"(_withaudio)?"
     ),

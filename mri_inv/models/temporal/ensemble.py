@@ -68,6 +68,10 @@ class Ensemble:
         return (margin - min(lags)) / self.frame_rate, (margin + max(lags)) / self.frame_rate
 
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
+        return self.adapt(self.codes(train, valid, job), train, valid, job)
+
+    def codes(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
+        """The components of the features and of the frames: a start with nothing else learnt."""
         frames = (each.targets[each.mask] for each in train)
         sample = sample_rows(frames, sum(each.mask.sum() for each in train))
         code = principal_code(sample, self.components, 0 if job.target.shared_scale else 0.5)
@@ -75,7 +79,7 @@ class Ensemble:
             inputs = scaled_layers(train, self.layer_scales, self.inputs)
         else:
             inputs = chosen_layers(train, self._choose_layers(train, valid, code, job), self.inputs)
-        return self.adapt(inputs.state("inputs") | code.state("code"), train, valid, job)
+        return inputs.state("inputs") | code.state("code")
 
     def adapt(
         self, start: State, train: Sequence[Example], valid: Sequence[Example], job: Job
