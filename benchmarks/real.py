@@ -1,5 +1,6 @@
 """Real speakers, each as folds that hold out stretches or texts which no tuning has scored."""
 
+import math
 import os
 import shutil
 from dataclasses import replace
@@ -24,13 +25,16 @@ _HELD_OUT = ((0.2, 0.4), (0.5, 0.7), (0.8, 1.0))
 _STEM_SENSORS = {"UL": 0, "LL": 1, "T1": 6, "T2": 5, "T3": 4}
 
 
-def mri_folds(name, cache=None):
+def mri_folds(name, cache=None, seconds=math.inf):
     corpus = Path(os.environ["MRI_INV_TEST_DATA"], MRI_SPEAKERS[name])
-    return folds_of(mri_inv.open_speaker(corpus, name), mri_inv.DataSettings(), cache)
+    return folds_of(mri_inv.open_speaker(corpus, name), mri_inv.DataSettings(), cache, seconds)
 
 
-def folds_of(speaker, settings, cache=None):
-    """Three datasets, each testing on a fifth of the recordings laid end to end."""
+def folds_of(speaker, settings, cache=None, seconds=math.inf):
+    """Three datasets, each testing on a fifth of the recordings laid end to end.
+
+    They learn from at most the `seconds` that come before it.
+    """
     dataset = prepare(speaker, settings, cache or Cache())
     _, spans = labelled_spans(dataset.repaired)
     takes = [checked.info for checked in dataset.repaired.with_sound]
@@ -44,24 +48,24 @@ def folds_of(speaker, settings, cache=None):
                 yield Span(span.recording, float(start), float(end))
 
     return [
-        _with_split(dataset, [*between(0, first), *between(last, 1)], between(first, last))
+        _with_split(dataset, [*between(last, 1), *between(0, first)], between(first, last), seconds)
         for first, last in _HELD_OUT
     ]
 
 
-def ema_folds(stem):
-    """Speaker CXYF of STEM-E2VA, testing on every fourth of its 16 texts in all their readings."""
-    folder = WORK / "stem" / "CXYF"
+def ema_folds(stem, name="CXYF", seconds=math.inf):
+    """A speaker of STEM-E2VA, testing on every fourth of its 16 texts in all their readings."""
+    folder = WORK / "stem" / name
     folder.mkdir(parents=True, exist_ok=True)
     header = ",".join(["time", *(f"{coil}_{axis}" for coil in _STEM_SENSORS for axis in "xy")])
-    for path, tracks in _stem_tracks(stem, "CXYF"):
+    for path, tracks in _stem_tracks(stem, name):
         table = np.column_stack([np.arange(len(tracks)) / 250, tracks])
         np.savetxt(folder / f"{path.stem}.csv", table, "%.4f", ",", header=header, comments="")
         shutil.copyfile(stem / "wavfiles" / f"{path.stem}.wav", folder / f"{path.stem}.wav")
-    dataset = prepare(mri_inv.open_speaker(folder, "CXYF"), mri_inv.DataSettings(), Cache())
+    dataset = prepare(mri_inv.open_speaker(folder, name), mri_inv.DataSettings(), Cache())
     _, spans = labelled_spans(dataset.repaired)
     tested = [span for span in spans if int(span.recording.name[-2:]) % 4 == 0]
-    return [_with_split(dataset, [span for span in spans if span not in tested], tested)]
+    return [_with_split(dataset, [span for span in spans if span not in tested], tested, seconds)]
 
 
 def other_voice(run, stem):
@@ -107,7 +111,13 @@ def pooled(fitted):
     return score(trials, fitted[0].run.target, np.zeros(trials[0].actual.shape[1], np.float32))
 
 
-def _with_split(dataset, learnt, tested):
-    stretches = [*split_speaker(learnt, 0).stretches]
+def _with_split(dataset, learnt, tested, seconds):
+    kept = []
+    for span in reversed(learnt):
+        if (length := min(seconds, span.end - span.start)) > 0.5:
+            kept.append(replace(span, start=max(span.end - seconds, span.start)))
+            seconds -= length
+    kept.sort(key=lambda span: (span.recording.name, span.start))
+    stretches = [*split_speaker(kept, 0).stretches]
     stretches += [stretch for span in tested for stretch in pieces(span, "test")]
     return replace(dataset, split=Split("a fold", tuple(stretches)).guarded(GUARD_SECONDS))

@@ -35,7 +35,9 @@ class Checkpoints(Protocol):
 class Tracer(Protocol):
     """Measures a speaker's frames in terms that mean the same for every speaker."""
 
-    def trace_names(self) -> tuple[Sequence[str], str]: ...
+    @property
+    def traced(self) -> Sequence[str]:
+        """The names of the traces; none if they cannot be measured."""
 
     def traces(self, frames: np.ndarray) -> np.ndarray: ...
 

@@ -97,8 +97,8 @@ def fit_joint(
     asked = converted("speakers", speakers, list[str])
     everyone = list(map(fold, asked)) == ["all"]
     held = [open_speaker(corpus, e, **opening) for e in converted("hold_out", hold_out, list[str])]
-    found = _everyone(corpus, held, opening) if everyone else None
-    learners = _learners(found or [open_speaker(corpus, e, **opening) for e in asked], held)
+    named = (open_speaker(corpus, each, **opening) for each in asked)
+    learners = _learners(_everyone(corpus, held, opening) if everyone else list(named), held)
     protected = protecting(learners[0])
     check_folders(_joint_folder(out) if out else None, protected, REPORT_FILES)
     data, (chosen,) = choose(learners[0], [model], data, settings)

@@ -92,6 +92,11 @@ class SpeakerProfile:
     def score_tract(self, trials: Sequence[Trial]) -> TractScores | None:
         return None
 
+    @property
+    def traced(self) -> Sequence[str]:
+        """What `traces` can measure in this speaker."""
+        return self.trace_names()[0]
+
     def trace_names(self) -> tuple[Sequence[str], str]:
         """The names of the columns that `traces` gives, and their unit."""
         return self.target.channels, self.target.unit

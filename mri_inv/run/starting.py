@@ -62,11 +62,13 @@ def starting_point(start: Run, model: Model, dataset: Dataset) -> tuple[Model, S
                 f"{each.folder}: it has learnt from what this fit would be tested on; "
                 "give its split.csv as the split, or start afresh"
             )
+    if start.target.kind != (target := dataset.repaired.target).kind:
+        raise SettingsError(f"{start.folder}: it predicts {start.target.kind}; give that --target")
     theirs, head = start.model.estimator, model.estimator
     if isinstance(theirs, OnTrunk) and isinstance(head, Ensemble):
         state = {k: v for k, v in start.state.items() if k.split(".")[0] in ("trunk", "traces")}
         return replace(model, estimator=replace(theirs, head=head, or_afresh=True)), state
-    same_columns = start.target.columns == (target := dataset.repaired.target).columns
+    same_columns = start.target.columns == target.columns
     goes_on = same_columns and has_learnt(start, dataset.repaired, dataset.split.stretches)
     listens = isinstance(model.front_end, Listener)
     if isinstance(theirs, Ensemble) and isinstance(head, Ensemble) and listens and not goes_on:
@@ -101,4 +103,4 @@ def _as_trunk(start: Run, dataset: Dataset) -> State:
     codes = Whitening.from_state(start.state, "code").apply(frames)
     weight, bias = ridge_path(codes, start.profile.traces(frames)).solve(_PENALTY * len(codes))
     traces = Whitening(bias, np.ones(len(weight), np.float32), weight)
-    return trunk_state(start.state | traces.state("code"), start.profile.trace_names()[0])
+    return trunk_state(start.state | traces.state("code"), start.profile.traced)

@@ -51,7 +51,7 @@ def share_of(dataset: Dataset, listener: Listener, seconds: float) -> Share:
     train, valid = ([*map(traced, part)] for part in (train, valid))
     scaling = Scaling.z_score(np.concatenate([each.targets[in_speech(each)] for each in train]))
     scaled = ([replace(e, targets=scaling.apply(e.targets)) for e in p] for p in (train, valid))
-    return Share(list(profile.trace_names()[0]), *scaled)
+    return Share(list(profile.traced), *scaled)
 
 
 def fit_trunk(

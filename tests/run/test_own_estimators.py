@@ -78,7 +78,7 @@ def test_it_goes_on_from_a_saved_run(run, speaker, tmp_path):
 def test_a_start_that_would_mislead_is_refused(run, ema_run, speaker, corpus, tmp_path):
     with pytest.raises(MriInvError, match="model or front end differs"):
         mri_inv.fit(speaker, COUNTING, start=ema_run, out=tmp_path / "a")
-    with pytest.raises(MriInvError, match="the same coils"):
+    with pytest.raises(MriInvError, match="it predicts ema"):
         mri_inv.fit(mri_inv.open_speaker(corpus, "f1"), COUNTING, start=run, out=tmp_path / "b")
     with pytest.raises(MriInvError, match="learnt from what this fit would be tested on"):
         mri_inv.fit(

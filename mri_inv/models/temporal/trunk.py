@@ -16,6 +16,7 @@ from torch import nn
 from mri_inv.core.errors import SettingsError, require_positive
 from mri_inv.core.example import Example
 from mri_inv.core.lazy import mapped
+from mri_inv.core.progress import log
 from mri_inv.core.ridge import ridge_path
 from mri_inv.features.listener import pause_probability
 from mri_inv.models.estimator import Predict
@@ -78,8 +79,8 @@ class OnTrunk:
             return add_prefix(head, "head") | {"looks": looks}, own
 
         # Both use one code, so their errors compare. Their seeds keep their checkpoints apart.
-        trials = [fitted(looks, job.seed + 1)]
-        trials += [fitted(0 * looks, job.seed)] if self.or_afresh else []
+        trials = [fitted(looks, job.seed + 1)] if looks.any() else []
+        trials += [fitted(0 * looks, job.seed)] if self.or_afresh or not trials else []
         state, own = min(trials, key=lambda each: each[0]["head.error"][0])
         job.curves.update(own.curves)
         job.choices.update(own.choices, trunk="used" if state["looks"].any() else "no help")
@@ -101,13 +102,13 @@ class OnTrunk:
     ) -> np.ndarray:
         """`(traces + 1, D)`: what each trace adds to a frame, and last what is always added."""
         assert job.profile
-        own = list(job.profile.trace_names()[0])
+        own, code, parts = list(job.profile.traced), Whitening.from_state(shared, "code"), []
+        looks = np.zeros((len(names) + 1, len(code.mean)), np.float32)
         if not (known := [name for name in names if name in own]):
-            raise SettingsError(
-                f"the trunk predicts {', '.join(names)}, and this speaker has none of those; "
-                "start afresh"
+            log.warning(
+                "None of %s is measured in this speaker, so the start is not used", ", ".join(names)
             )
-        code, parts = Whitening.from_state(shared, "code"), []
+            return looks
         for each in train:
             rows = np.flatnonzero(in_speech(each))
             rows = rows[:: len(rows) * len(train) // _MOST_FRAMES + 1]
@@ -120,7 +121,6 @@ class OnTrunk:
         actual, guessed = Scaling.z_score(traces).apply(traces), Scaling.z_score(guesses)
         trust = (actual * guessed.apply(guesses)).mean(0).clip(0, self.trust)
         weight, _ = ridge_path(actual, codes).solve(self.penalty * len(codes))
-        looks = np.zeros((len(names) + 1, len(code.mean)), np.float32)
         looks[columns] = (trust / guessed.deviation)[:, None] * weight * code.deviation @ code.axes
         looks[-1] = -guessed.mean @ looks[columns]
         return looks

@@ -124,6 +124,10 @@ class ImageProfile(SpeakerProfile):
     def score_tract(self, trials: Sequence[Trial]) -> TractScores | None:
         return score_tract(trials, self.tract, self.target) if self.tract else None
 
+    @property
+    def traced(self) -> Sequence[str]:
+        return REGIONS if self.tract else ()
+
     def trace_names(self) -> tuple[Sequence[str], str]:
         return REGIONS, self._required_tract().unit
 
