@@ -30,22 +30,20 @@ from recipe.training import Lessons, Schedule, train
 
 _READERS = {
     "books": sources.books,
-    "digits": sources.digits,
     "learners": sources.learners,
     "orders": sources.orders,
     "prompts": sources.prompts,
 }
 _SHARES = {
-    "books": 0.55,
-    "digits": 0.02,
+    "books": 0.44,
     "learners": 0.19,
-    "orders": 0.04,
+    "orders": 0.09,
     "prompts": 0.06,
-    "en_US-ljspeech-medium": 0.03,
-    "en_US-kristin-medium": 0.03,
-    "en_US-john-medium": 0.035,
-    "en_US-norman-medium": 0.035,
-    "en_GB-cori-high": 0.01,
+    "en_US-ljspeech-medium": 0.045,
+    "en_US-kristin-medium": 0.045,
+    "en_US-john-medium": 0.06,
+    "en_US-norman-medium": 0.055,
+    "en_GB-cori-high": 0.015,
 }
 """Of the training windows. Native English gets more than its length would give it."""
 
@@ -54,7 +52,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("folder", type=Path, help="holds speech/, and receives all that is made")
     parser.add_argument("--epochs", type=int, default=Schedule.epochs, help="of 25 steps each")
-    parser.add_argument("--batch", type=int, default=Schedule.batch, help="windows in a step")
     parser.add_argument("--start", type=Path, help="go on from these weights")
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()
@@ -63,7 +60,7 @@ def main() -> None:
     store, design, device = Store(options.folder), Design(), choose_device(options.device)
     job = Job(TrackTarget(PHONES, Fraction(50), "phones"), device=device, checkpoints=store)
     start = safetensors.numpy.load_file(options.start) if options.start else None
-    lessons, schedule = _lessons(store, device), Schedule(options.epochs, options.batch)
+    lessons, schedule = _lessons(store, device), Schedule(options.epochs)
     network = train(lessons, design.mel, design.layers, schedule, job, start)
     store.save("listener", to_weights(design, network))
     for name, values in job.curves["listener"].items():
@@ -80,7 +77,8 @@ def _lessons(store: Store, device: str) -> Lessons:
     samples = {name: each["samples"] for name, each in speech.items()}
 
     def teach() -> State:
-        return make_lessons([*speech.values()], [encode(each, device) for each in samples.values()])
+        states = (store.get(f"states-{k}", partial(encode, v, device)) for k, v in samples.items())
+        return make_lessons(list(speech.values()), [each["states"] for each in states])
 
     lessons = store.get("lessons", teach)
     odds = [np.full(len(each), _SHARES[name] / len(each)) for name, each in samples.items()]
@@ -88,8 +86,7 @@ def _lessons(store: Store, device: str) -> Lessons:
     return Lessons(*map(torch.from_numpy, (*arrays, np.concatenate(odds)[::50])))
 
 
-if __name__ == "__main__":
-    try:
-        main()
-    except MriInvError as error:
-        raise SystemExit(error) from None
+try:
+    main()
+except MriInvError as error:
+    raise SystemExit(error) from None

@@ -15,7 +15,7 @@ def altered_spectra(mel: MelSpectra, samples: torch.Tensor, rows: torch.Tensor) 
     """`(B, N, 2 * bands)` spectra of `(B, samples)` sounds, at `(B, N)` fractional rows."""
     settings = mel.settings
     before = settings.span - round(settings.look_ahead * RATE)
-    starts = ((rows[..., None] * HOP).long() + torch.arange(2) * HOP // 2 - before).flatten(1)
+    starts = ((rows[..., None] * HOP).long() + torch.tensor([0, HOP // 2]) - before).flatten(1)
     windows = _with_echo(samples).unfold(1, settings.window, 1)
     power = mel.powers(windows[torch.arange(len(samples))[:, None], starts])
     power = VoiceChange.draw(len(power)).apply(power)

@@ -1,6 +1,6 @@
 """The open speech that the listener learns from, one reader for each source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,10 +12,7 @@ from mri_inv.core.recording import Sound
 from mri_inv.corpus.audio import read_audio
 
 _GITHUB = "https://github.com"
-_OPENSLR = {"train-clean-5": 31, "dev-clean-2": 31, "test-clean": 12}
-"""Parts of LibriSpeech, and their numbers there."""
-_TAKES_OF_A_DIGIT = 4
-_DIGITS = "zero one two three four five six seven eight nine"
+_BOOKS = "https://www.openslr.org/resources/31/train-clean-5.tar.gz"
 
 
 @dataclass(frozen=True)
@@ -35,27 +32,14 @@ def learner_texts(root: Path) -> dict[str, str]:
     return dict(line.lower().split("\t") for table in tables for line in table.splitlines())
 
 
-def books(
-    root: Path, parts: Sequence[str] = ("train-clean-5", "test-clean")
-) -> Iterator[Utterance]:
-    """Audiobooks read by native speakers. `dev-clean-2` is left unheard, to test with."""
-    for part in parts:
-        if not (tables := sorted(root.glob(f"LibriSpeech/{part}/*/*/*.trans.txt"))):
-            address = f"https://www.openslr.org/resources/{_OPENSLR[part]}/{part}.tar.gz"
-            raise InputError(f"{root} lacks LibriSpeech/{part}; unpack {address} there")
-        for table in tables:
-            for line in table.read_text(encoding="utf-8").splitlines():
-                name, text = line.lower().split(" ", 1)
-                sound = read_audio(table.with_name(f"{name}.flac"))
-                yield Utterance(sound, name.split("-")[0], text)
-
-
-def digits(root: Path) -> Iterator[Utterance]:
-    """Words said alone, mostly by speakers of German."""
-    for path in sorted(_cloned(root, "soerenab/AudioMNIST").glob("data/*/*.wav")):
-        digit, speaker, take = path.stem.split("_")
-        if int(take) < _TAKES_OF_A_DIGIT:
-            yield Utterance(read_audio(path), speaker, _DIGITS.split()[int(digit)])
+def books(root: Path) -> Iterator[Utterance]:
+    """Audiobooks read by native speakers: Mini LibriSpeech."""
+    if not (tables := sorted(root.glob("LibriSpeech/train-clean-5/*/*/*.trans.txt"))):
+        raise InputError(f"{root} lacks LibriSpeech/train-clean-5; unpack {_BOOKS} there")
+    for table in tables:
+        for line in table.read_text(encoding="utf-8").splitlines():
+            name, text = line.lower().split(" ", 1)
+            yield Utterance(read_audio(table.with_name(f"{name}.flac")), name.split("-")[0], text)
 
 
 def learners(root: Path) -> Iterator[Utterance]:

@@ -1,14 +1,11 @@
 """Both forms of the listener learn at once, from altered speech, what was heard in the clean."""
 
-from collections import defaultdict
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch.nn import functional
 
 from mri_inv.core.digest import digest
-from mri_inv.features.hardware import product_dtype
 from mri_inv.features.listener_network import Layers, ListenerNetwork
 from mri_inv.features.mel import LogMel, MelSpectra
 from mri_inv.features.phones import PHONES, SILENCE
@@ -45,7 +42,8 @@ class Schedule:
         return self.rate * min((step + 1) / self.warm_up_steps, left / self.cooling, 1)
 
 
-class Lessons(NamedTuple):
+@dataclass(frozen=True)
+class Lessons:
     """`(rows, HOP)` samples, and for each row what it should be heard as."""
 
     samples: torch.Tensor
@@ -68,32 +66,25 @@ def train(
         network = ListenerNetwork(layers, mel.bands).to(job.device)
     if start:
         network.load_state_dict({name: torch.tensor(start[name]) for name in network.state_dict()})
-    named, spectra = dict(network.named_parameters()), mel.module(job.device)
+    named, spectra = dict(network.named_parameters()), MelSpectra(mel)
     matrices = {k: v for k, v in named.items() if ".blocks." in k and k.endswith("weight")}
-    alike = defaultdict(list)
-    for each in matrices.values():
-        alike[each.shape].append(each)
-    velocities = {shape: torch.zeros_like(torch.stack(each).data) for shape, each in alike.items()}
+    velocities = {name: torch.zeros_like(each) for name, each in matrices.items()}
     adam, tensors = resumable_adam({k: v for k, v in named.items() if k not in matrices}, 0)
-    tensors |= matrices | {f"velocity.{rows}.{cols}": v for (rows, cols), v in velocities.items()}
-    data, dtype = Lessons(*(each.to(job.device) for each in data)), product_dtype(job.device)
+    tensors |= matrices | {f"{name}.velocity": each for name, each in velocities.items()}
 
     def epoch(index: int) -> dict[str, float]:
-        total = torch.zeros(4, device=job.device)
+        total = torch.zeros(4)
         for step in range(index * _STEPS_PER_EPOCH, (index + 1) * _STEPS_PER_EPOCH):
             adam.param_groups[0]["lr"] = rate = schedule.rate_at(step)
-            with torch.device(job.device):
-                heard, *lesson = _batch(data, spectra, schedule)
-            with torch.autocast(heard.device.type, dtype, enabled=dtype != torch.float32):
-                outputs = network.every_form(heard)
-            losses = torch.stack([_losses(each.float(), *lesson) for each in outputs])
+            heard, *lesson = (each.to(job.device) for each in _batch(data, spectra, schedule))
+            losses = torch.stack([_losses(each, *lesson) for each in network.every_form(heard)])
             network.zero_grad()
             (losses[:, 0] + schedule.phone_weight * losses[:, 1]).sum().backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             adam.step()
-            for shape, weights in alike.items():
-                muon_step(weights, velocities[shape], rate, schedule.weight_decay)
-            total += losses.detach().flatten() / _STEPS_PER_EPOCH
+            for name, weight in matrices.items():
+                muon_step(weight, velocities[name], rate, schedule.weight_decay)
+            total += losses.detach().flatten().cpu() / _STEPS_PER_EPOCH
         names = ("streaming states", "streaming phones", "wide states", "wide phones")
         return dict(zip(names, total.tolist(), strict=True))
 
@@ -120,7 +111,7 @@ def _batch(data: Lessons, mel: MelSpectra, schedule: Schedule) -> tuple[torch.Te
     starts = 50 * torch.multinomial(data.odds, count, True) + torch.randint(50, (count,))
     source = (starts[:, None] + torch.arange(length)) % len(data.samples)
     kept = _kept_rows(count, length, schedule.lone_share)
-    silence = torch.eye(len(PHONES))[PHONES.index(SILENCE)]
+    silence = functional.one_hot(torch.tensor(PHONES.index(SILENCE)), len(PHONES))
     phones = torch.where(kept, data.phones[source].float(), silence)
     labels = torch.cat([data.states[source].float(), phones, kept], 2)
 

@@ -18,7 +18,7 @@ _UNUSED_WEIGHTS = ("decoder.", "masked_spec_embed")
 
 
 class Encoder(nn.Module):
-    """From one or `B` sounds, and the RMS of speech, to every layer's `(B, rows, width)` states.
+    """From samples, and the RMS of their speech, to every layer's `(1, rows, width)` states.
 
     Row `i` is centred 20 ms times `i` into the sound.
     """
@@ -49,7 +49,7 @@ class _Whisper(Encoder):
 class _Wav2vec2(Encoder):
     def forward(self, samples: torch.Tensor, speech_rms: float) -> list[torch.Tensor]:
         half_window = 200
-        centred = nn.functional.pad(torch.atleast_2d(samples) / speech_rms, (half_window, 0))
+        centred = nn.functional.pad(samples / speech_rms, (half_window, 0))[None]
         return self.model(centred.to(self.model.dtype), output_hidden_states=True).hidden_states
 
 

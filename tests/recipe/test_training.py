@@ -65,5 +65,5 @@ def test_training_goes_on_from_given_weights(weights):
 def test_a_muon_step_evens_out_the_gradients_singular_values():
     weight = torch.zeros(25, 3)
     weight.grad = torch.eye(25, 3) * torch.tensor([10.0, 3.0, 1.0])
-    muon_step([weight], torch.zeros(1, 25, 3), rate=1, decay=0)
+    muon_step(weight, torch.zeros_like(weight), rate=1, decay=0)
     np.testing.assert_allclose(-weight.diagonal(), 1, atol=0.35)
