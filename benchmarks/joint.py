@@ -61,7 +61,7 @@ def alone(corpus, speakers, held):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--counts", type=int, nargs="+", default=[5, 20, 50])
+    parser.add_argument("--counts", type=int, nargs="+", default=[5, 20, 46])
     parser.add_argument("--sentences", type=int, default=15)
     options = parser.parse_args()
     total = max(50, HELD_OUT + max(options.counts))

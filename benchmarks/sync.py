@@ -35,7 +35,7 @@ class Clip:
     usable: np.ndarray
     sound: Sound
 
-    def cut(self, start: float, seconds: float) -> "Clip":
+    def cut(self, start: float, seconds: float) -> Clip:
         rows = slice(*np.searchsorted(self.times, [start, start + seconds]))
         first, last = (
             seconds_to_frames(t, self.sound.sample_rate) for t in (start, start + seconds)
@@ -43,7 +43,7 @@ class Clip:
         sound = replace(self.sound, samples=self.sound.samples[first:last])
         return Clip(self.frames[rows], self.times[rows] - start, self.usable[rows], sound)
 
-    def delayed(self, seconds: float) -> "Clip":
+    def delayed(self, seconds: float) -> Clip:
         """With its sound later by `seconds`, and as long as before."""
         samples, shift = self.sound.samples, seconds_to_frames(seconds, self.sound.sample_rate)
         moved = np.pad(samples, abs(shift))[abs(shift) - shift :][: len(samples)]

@@ -67,7 +67,7 @@ class CorpusOptions:
     sensors: str = ""
     """Which coil each EMA sensor is, if the files do not say: 7=UL,8=LL,3=T1 and so on."""
 
-    def speaker(self, name: str) -> "Speaker":
+    def speaker(self, name: str) -> Speaker:
         from mri_inv.corpus.speaker import open_speaker
 
         return open_speaker(self.corpus, name, kind=self.target, **self.opening())
@@ -75,7 +75,7 @@ class CorpusOptions:
     def opening(self) -> dict[str, Any]:
         try:
             fps = Fraction(self.fps) if self.fps else None
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             raise SettingsError(f"--fps is {self.fps!r}; give it like 23.18 or 1159/50") from None
         return {
             "fps": fps,

@@ -205,7 +205,7 @@ def export(
 
 
 def _check_outputs(
-    run: "Run",
+    run: Run,
     given: Sequence[Path | None],
     outs: Sequence[Path],
     overwrite: bool,

@@ -15,7 +15,7 @@ class Features:
     values: np.ndarray
     times: np.ndarray
 
-    def between(self, start: float, end: float) -> "Features":
+    def between(self, start: float, end: float) -> Features:
         """A view of the rows with `start <= time < end`."""
         rows = slice(*np.searchsorted(self.times, [start, end]))
         return Features(self.values[rows], self.times[rows])

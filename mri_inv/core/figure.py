@@ -16,7 +16,7 @@ class ModelFigure:
     """The stem of its files."""
     title: str
     caption: str
-    draw: Callable[["Axes"], object]
+    draw: Callable[[Axes], object]
     aspect: float = 0.4
     """Its height over its width."""
     private: bool = True

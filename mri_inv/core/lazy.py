@@ -17,11 +17,11 @@ class Lazy[Item](Sequence[Item]):
     @overload
     def __getitem__(self, index: int) -> Item: ...
     @overload
-    def __getitem__(self, index: slice) -> "Lazy[Item]": ...
-    def __getitem__(self, index: int | slice) -> "Item | Lazy[Item]":
+    def __getitem__(self, index: slice) -> Lazy[Item]: ...
+    def __getitem__(self, index: int | slice) -> Item | Lazy[Item]:
         return Lazy(self._loaders[index]) if isinstance(index, slice) else self._loaders[index]()
 
-    def __add__(self, other: Sequence[Item]) -> "Lazy[Item]":
+    def __add__(self, other: Sequence[Item]) -> Lazy[Item]:
         return joined(self, other)
 
 

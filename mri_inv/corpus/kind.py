@@ -1,7 +1,5 @@
 """Which files hold the movement of each kind of target. This is the list of the known kinds."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from mri_inv.core.per_kind import PerKind

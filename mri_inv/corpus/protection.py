@@ -54,7 +54,7 @@ class Corpus:
         try:
             homes = find_homes(self.root) if self.root.is_dir() else []
             return [each for home in homes for each in find_candidates(home)]
-        except (InputError, OSError):
+        except InputError, OSError:
             return []
         finally:
             log.removeFilter(quiet)

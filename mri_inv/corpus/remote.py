@@ -45,7 +45,7 @@ class Host:
         """A small file, whole."""
         return self._patiently(address, lambda: self._files.cat_file(address))
 
-    def zip_file(self, address: str, size: int) -> "RemoteZip":
+    def zip_file(self, address: str, size: int) -> RemoteZip:
         file = self._files.open(address, size=size, cache_type="readahead", block_size=_BLOCK)
         file.cache.fetcher = partial(self._range, address, file.cache.fetcher)
         # One request then brings the end of the zip, which is read backwards in small steps.

@@ -57,7 +57,7 @@ def find_homes(corpus: Path) -> list[SpeakerFolder]:
             entries = children(folder)
             subfolders = [e for e in entries if not _is_media(e) and e.is_dir()]
             is_series = not subfolders and _is_series(folder, entries)
-        except (OSError, InputError):  # such as another user's folder
+        except OSError, InputError:  # such as another user's folder
             if above:
                 above.closed.append(folder)
             continue

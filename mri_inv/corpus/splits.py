@@ -71,7 +71,7 @@ class Split:
         gaps = f"; at least {self.guard:g} s apart" if self.guard else ""
         return f"{self.method}: {', '.join(sizes)}{gaps}"
 
-    def guarded(self, seconds: float) -> "Split":
+    def guarded(self, seconds: float) -> Split:
         """With gaps this wide round the test and validation stretches. The test stays whole."""
         held: dict[str, list[Stretch]] = defaultdict(list)
         for each in self.of("valid", "test"):

@@ -30,7 +30,7 @@ def speech_span(phones: np.ndarray) -> tuple[float, float] | None:
 def delays(words: Sequence[np.ndarray]) -> list[float]:
     """Seconds by which each word comes later than the first, by where they are most alike."""
     first, *_ = traits = [gaussian_filter1d(_traits(each), 1.5, axis=0) for each in words]
-    alike = (sum(map(correlate, each.T, first.T)) for each in traits)
+    alike = (sum(map(correlate, each.T, first.T, strict=True)) for each in traits)
     return [(int(np.argmax(each)) - len(first) + 1) / RATE for each in alike]
 
 

@@ -97,7 +97,7 @@ class TractGrid:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "TractGrid":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> TractGrid:
         radius, pixel_mm = arrays["sizes"].tolist()
         air, tissue, zone, lines = (arrays[name] for name in ("air", "tissue", "zone", "lines"))
         tract = cls(air, tissue, zone, lines, radius, pixel_mm or None)

@@ -92,7 +92,7 @@ class SpeechEncoder:
             else self
         )
 
-    def module(self, device: str) -> "EncoderStates":
+    def module(self, device: str) -> EncoderStates:
         encoders = [load_encoder(*each, max(self.layers), device) for each in self._versions()]
         return EncoderStates(self, encoders, device).to(device)
 

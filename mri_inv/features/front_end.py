@@ -66,14 +66,14 @@ class Listening(Protocol):
     """A front end whose last layers may be a listener's. If so, its runs give sharp frames."""
 
     @property
-    def listener(self) -> "Listener | None": ...
+    def listener(self) -> Listener | None: ...
 
 
 @runtime_checkable
 class Revoicing(Protocol):
     """A front end on a fixed grid whose `variants` are also in other voices."""
 
-    def revoiced(self, sound: Sound, voice: "VoiceChange") -> Features: ...
+    def revoiced(self, sound: Sound, voice: VoiceChange) -> Features: ...
 
 
 @runtime_checkable
@@ -83,5 +83,5 @@ class TorchFrontEnd(Protocol):
     @property
     def frame_rate(self) -> int: ...
 
-    def module(self, device: str) -> "nn.Module":
+    def module(self, device: str) -> nn.Module:
         """From `(samples,)` to the rows of `features`."""

@@ -111,7 +111,7 @@ class Listener:
             raise SettingsError("checksum is not that of the listener's weights; leave it empty")
         return replace(self, checksum=found)
 
-    def module(self, device: str) -> "ListenerFeatures":
+    def module(self, device: str) -> ListenerFeatures:
         if device not in self._modules:
             self._modules[device] = ListenerFeatures(self._design, self.weights(), self.mel).to(
                 device
@@ -149,7 +149,7 @@ class Listener:
         )
 
     @cached_property
-    def _modules(self) -> dict[str, "ListenerFeatures"]:
+    def _modules(self) -> dict[str, ListenerFeatures]:
         return {}
 
 

@@ -59,7 +59,7 @@ class LogMel:
     def reach(self) -> tuple[float, float]:
         return self.span / self.sample_rate - self.look_ahead, self.look_ahead
 
-    def module(self, device: str) -> "MelSpectra":
+    def module(self, device: str) -> MelSpectra:
         return MelSpectra(self).to(device)
 
     @torch.inference_mode()

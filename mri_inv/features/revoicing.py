@@ -18,7 +18,7 @@ class VoiceChange(NamedTuple):
     pitch: torch.Tensor
 
     @classmethod
-    def draw(cls, count: int, generator: torch.Generator | None = None) -> "VoiceChange":
+    def draw(cls, count: int, generator: torch.Generator | None = None) -> VoiceChange:
         """In half of them the pitch follows the formants, as it does from adult to child."""
         size, pitch, changed, apart = torch.rand(4, count, 1, generator=generator)
         formants = _FORMANTS * (2 * size - 1) * (changed < 0.85)

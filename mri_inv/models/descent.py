@@ -41,7 +41,7 @@ class Schedule:
         if not (0 <= self.momentum < 1 and 0 <= self.first_momentum < 1):
             raise SettingsError("momentum must be at least 0 and below 1")
 
-    def at(self, epoch: int) -> "EpochRates":
+    def at(self, epoch: int) -> EpochRates:
         momentum = self.momentum
         if epoch < self.first_epochs:
             risen = epoch / self.first_epochs if self.ramp else 0

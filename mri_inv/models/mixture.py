@@ -23,7 +23,7 @@ class Mixture(NamedTuple):
     means: torch.Tensor
     covariances: torch.Tensor
 
-    def marginal(self, columns: int) -> "Mixture":
+    def marginal(self, columns: int) -> Mixture:
         """The mixture over the first `columns` alone."""
         return Mixture(
             self.weights, self.means[:, :columns], self.covariances[:, :columns, :columns]

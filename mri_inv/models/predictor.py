@@ -33,7 +33,7 @@ class Piece(NamedTuple):
     guided: np.ndarray | None = None
 
     @classmethod
-    def joined(cls, pieces: Iterable["Piece"]) -> "Piece":
+    def joined(cls, pieces: Iterable[Piece]) -> Piece:
         frames, *others = zip(*pieces, strict=True)
         optional = (None if each[0] is None else np.concatenate(each) for each in others)
         return cls(np.concatenate(frames), *optional)
@@ -107,7 +107,7 @@ class Predictor:
         self.reach = model.estimator.reach
         """Seconds of features before and after its time that a frame reads; None if unbounded."""
         if self.reach and sharpener:
-            past, ahead = map(max, self.reach, sharpener.reach)
+            past, ahead = map(max, self.reach, sharpener.reach, strict=True)
             self.reach = past, ahead
         self._piece, self._limits = seconds_to_frames(piece_seconds, target.fps), target.limits
         self.module: SamplesToFrames | None = None

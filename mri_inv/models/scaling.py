@@ -19,7 +19,7 @@ class Scaling:
     deviation: np.ndarray
 
     @classmethod
-    def z_score(cls, x: np.ndarray) -> "Scaling":
+    def z_score(cls, x: np.ndarray) -> Scaling:
         """The deviations are floored, for columns that never vary."""
         mean = x.mean(0, dtype=np.float64).astype(np.float32)
         blocks = np.split(x, range(_BLOCK, len(x), _BLOCK))
@@ -50,7 +50,7 @@ class Whitening(Scaling):
     axes: np.ndarray
 
     @classmethod
-    def pca(cls, x: np.ndarray, dimensions: int) -> "Whitening":
+    def pca(cls, x: np.ndarray, dimensions: int) -> Whitening:
         from sklearn.decomposition import PCA
 
         pca = PCA(min(dimensions, *x.shape), svd_solver="randomized", random_state=0).fit(x)

@@ -71,7 +71,7 @@ class Sharpening:
         return torch.cat([near(smooth, self.guide_lags).flatten(1), resting], 1)
 
     @property
-    def offline(self) -> "Sharpening":
+    def offline(self) -> Sharpening:
         return replace(self, timing=replace(self.timing, causal=False))
 
 

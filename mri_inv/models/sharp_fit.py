@@ -61,7 +61,7 @@ class Articulators(NamedTuple):
     """If contact is only inferred, vowels are kept from it. A scan's narrow vowels are its own."""
 
     @classmethod
-    def of_channels(cls, sample: np.ndarray) -> "Articulators":
+    def of_channels(cls, sample: np.ndarray) -> Articulators:
         """Of `(T, D)` frames that have no edges, and in which no articulator is known."""
         low, high = np.percentile(sample, [0.1, 99.9], axis=0)
         return cls(np.zeros((5, len(low))), low, high, high, np.zeros(len(low)))

@@ -68,7 +68,7 @@ class Trajectories[Inner: Estimator]:
     def before_smoothing(self) -> Estimator:
         return self.mapping if self.smooth else self
 
-    def stream_smoother(self, state: State, fps: float) -> "FixedLagSmoother | None":
+    def stream_smoother(self, state: State, fps: float) -> FixedLagSmoother | None:
         if not self.smooth:
             return None
         before, lag = math.ceil(self.memory_seconds * fps), int(self.lag_seconds * fps)

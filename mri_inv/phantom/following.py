@@ -48,7 +48,7 @@ def follow(phones: torch.Tensor, rows: torch.Tensor, timing: Timing) -> Posture[
     efforts = timing.approached(timing.decided(staged @ _constrictions()[1, :, : len(_ORGANS)]))
     # Of one organ's constrictions, the likeliest and nearest has its way.
     gaps, places = means(timing.approached(staged) ** 6, _constrictions(), 0.01).chunk(2)
-    lips, tip, body = map(Gesture, at_rows(efforts, rows).T, gaps, places)
+    lips, tip, body = map(Gesture, at_rows(efforts, rows).T, gaps, places, strict=True)
     return Posture(**slow, lips=lips, tip=tip, body=body)
 
 

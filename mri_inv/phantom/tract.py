@@ -68,7 +68,7 @@ class TractWalls:
     jaw: np.ndarray
     """`(T,)`, as in `Posture`."""
 
-    def at(self, rows: np.ndarray) -> "TractWalls":
+    def at(self, rows: np.ndarray) -> TractWalls:
         """The shapes at fractional row numbers."""
         below = np.minimum(rows.astype(int), len(self.jaw) - 2)
 

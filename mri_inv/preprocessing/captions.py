@@ -85,7 +85,8 @@ def _standing_writing(frames: np.ndarray, windows: np.ndarray, white: float) -> 
     """The writing in the first frame of each row of frame numbers."""
     pictures = frames[windows[:, 0]].astype(np.float32) / white
     steady = np.array([steady_pixels(frames[each].astype(np.float32) / white) for each in windows])
-    return np.array(list(map(find_writing, pictures, steady))) | _switched(pictures, steady)
+    writing = list(map(find_writing, pictures, steady, strict=True))
+    return np.array(writing) | _switched(pictures, steady)
 
 
 def _switched(pictures: np.ndarray, steady: np.ndarray) -> np.ndarray:

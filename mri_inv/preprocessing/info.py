@@ -80,7 +80,7 @@ class RecordingInfo:
         """From the time of a frame to that of its sound."""
         return ClockMap(self.correction, self.stretch, self.jumps)
 
-    def with_clock(self, clock: ClockMap) -> "RecordingInfo":
+    def with_clock(self, clock: ClockMap) -> RecordingInfo:
         return replace(self, correction=clock.shift, stretch=clock.stretch, jumps=clock.jumps)
 
     @property

@@ -74,7 +74,8 @@ def read_offsets(path: Path, names: Sequence[str]) -> dict[str, ClockMap]:
 
 def _clock(by_start: dict[float, float]) -> ClockMap:
     starts, offsets = zip(*sorted(({0.0: 0.0} | by_start).items()), strict=True)
-    return ClockMap(offsets[0], jumps=tuple(map(Jump, starts[1:], np.diff(offsets).tolist())))
+    jumps = map(Jump, starts[1:], np.diff(offsets).tolist(), strict=True)
+    return ClockMap(offsets[0], jumps=tuple(jumps))
 
 
 def set_by_hand(info: RecordingInfo, clock: ClockMap) -> RecordingInfo:

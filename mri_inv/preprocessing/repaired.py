@@ -42,7 +42,7 @@ class TimedFrames(NamedTuple):
 @dataclass(frozen=True)
 class RepairedSpeaker:
     speaker: Speaker
-    preparation: "Preparation[Any]"
+    preparation: Preparation[Any]
     cache: Cache
     target: Target
     recordings: tuple[CheckedRecording, ...] = ()
@@ -61,7 +61,7 @@ class RepairedSpeaker:
         """Those whose sound is their own."""
         return [checked for checked in self.paired if not checked.info.mismatched]
 
-    def noting(self, problems: Sequence[Problem]) -> "RepairedSpeaker":
+    def noting(self, problems: Sequence[Problem]) -> RepairedSpeaker:
         return replace(self, problems=(*self.problems, *problems))
 
     def placed(self, checked: CheckedRecording) -> TimedFrames:

@@ -41,7 +41,7 @@ class SyncSignals:
     breaks: np.ndarray
     """The times at which the movement resumes after frames that are not usable."""
 
-    def retimed(self, clock: ClockMap) -> "SyncSignals":
+    def retimed(self, clock: ClockMap) -> SyncSignals:
         """With the movement laid along the sound."""
         if clock == ClockMap():
             return self

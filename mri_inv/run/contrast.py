@@ -74,7 +74,7 @@ def contrast(
     labels = [each.phones for each in predictions]
     phones = [probabilities(each.labels, each.heard) for each in predictions]
     later = delays(phones)
-    spans = np.array(list(map(_speech_span, heard, names))) - np.array(later)[:, None]
+    spans = np.array(list(map(_speech_span, heard, names, strict=True))) - np.array(later)[:, None]
     titles = texts or [Path(name).stem for name in names]
     parts = zip(titles, predictions, labels, later, telling_moments(phones), strict=True)
     words = [_word(*each) for each in parts]

@@ -49,7 +49,7 @@ class Plan:
     start: str | None
     """The digest of the weights that it starts from."""
 
-    def changes_from(self, other: "Plan") -> list[str]:
+    def changes_from(self, other: Plan) -> list[str]:
         """Such as `seed (1, was 0)`."""
         now, before = (
             {"speaker": p.speaker, "model": p.model, "seed": p.seed, "start": p.start}

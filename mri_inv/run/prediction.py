@@ -81,7 +81,7 @@ class Prediction:
         """The `labels`, or else the phones that the listener hears."""
         return self.labels or decode(self.heard, self.sound.seconds)
 
-    def looking(self, look: Look) -> "Prediction":
+    def looking(self, look: Look) -> Prediction:
         """With `mean`, one that shows the least-error frames."""
         if look not in get_args(Look):
             raise SettingsError(f"look is {look!r}; give {' or '.join(get_args(Look))}")

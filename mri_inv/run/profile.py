@@ -1,7 +1,5 @@
 """What a run keeps of its speaker, and how it measures and draws predictions with that."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction

@@ -110,7 +110,7 @@ class Run:
                 "compared with any; use the run that `fit` made"
             )
 
-    def for_streams(self) -> "Run":
+    def for_streams(self) -> Run:
         """The run that a stream predicts with."""
         return self
 

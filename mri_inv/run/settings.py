@@ -78,13 +78,13 @@ def describe_parts(values: object) -> dict[str, str]:
     return parts
 
 
-def describe_model(model: "Model") -> dict[str, Any]:
+def describe_model(model: Model) -> dict[str, Any]:
     return {path: value for path, value in describe(model).items() if path != "name"}
 
 
 def configure(
-    data: DataSettings, models: Sequence["Model"], settings: Settings
-) -> tuple[DataSettings, list["Model"]]:
+    data: DataSettings, models: Sequence[Model], settings: Settings
+) -> tuple[DataSettings, list[Model]]:
     """Apply `settings` wherever they fit. One that fits nowhere is an error."""
     chosen: dict[str, Any] = {}
     for key in sorted(settings, key=lambda key: len(_parts(key))):
@@ -100,7 +100,7 @@ def configure(
     )
 
 
-def matching(key: str, models: Sequence["Model"]) -> list[str]:
+def matching(key: str, models: Sequence[Model]) -> list[str]:
     """The paths, in the data settings or in `models`, that `key` speaks for."""
     return [path for path in _paths(models) if _fits(_parts(key), _parts(path))]
 
@@ -122,7 +122,7 @@ def suggestion(name: str, names: Collection[str]) -> str:
     return f"choose from {', '.join(names)}" if len(names) < 15 else "`mri-inv settings` lists them"
 
 
-def _paths(models: Sequence["Model"]) -> list[str]:
+def _paths(models: Sequence[Model]) -> list[str]:
     paths = [f"data.{path}" for path in describe(DataSettings())]
     return paths + [f"{model.name}.{path}" for model in models for path in describe_model(model)]
 

@@ -141,7 +141,7 @@ def _stretched(sound: Sound, slow: float) -> Iterator[av.AudioFrame]:
         while True:
             try:
                 yield cast(av.AudioFrame, graph.pull())
-            except (av.BlockingIOError, av.EOFError):
+            except av.BlockingIOError, av.EOFError:
                 break
 
 

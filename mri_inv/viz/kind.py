@@ -1,7 +1,5 @@
 """What reports and checks say and draw for each kind of target."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial

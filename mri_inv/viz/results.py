@@ -1,7 +1,5 @@
 """What a report shows: the results of one or more models on one speaker."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

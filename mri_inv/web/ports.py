@@ -15,7 +15,7 @@ def earlier_ports(page: str) -> list[int]:
     """The latest first; none if the record is missing or unreadable."""
     try:
         return [int(word) for word in _record(page).read_text(encoding="utf-8").split()]
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
 
 

@@ -253,7 +253,9 @@ def test_an_ndi_table_is_read_by_its_status(tmp_path, time, sensor, cells, good,
     for row, sample in enumerate(solid()):
         statuses = [good, bad if 10 <= row < 15 else good, good]
         places = (cells.format(";".join(map(str, place))) for place in sample)
-        lines.append(f"{row / 400}" + "".join(map(";0;{};{}".format, statuses, places)))
+        lines.append(
+            f"{row / 400}" + "".join(map(";0;{};{}".format, statuses, places, strict=False))
+        )
     text, expected = "\n".join(lines).replace(";", "\t"), midsagittal(solid())
     expected[10:15, 2:4] = np.nan
     tracks = from_csv(tmp_path, text, "4=UL,5=LL,6=T1")

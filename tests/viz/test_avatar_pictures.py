@@ -130,4 +130,4 @@ def test_pointer_keys_and_views_move_the_camera(show, page):  # noqa: F811
     for view in ("face", "see-through"):
         page.evaluate("view => avatar.setView(view)", view)
         pictures.append(seen(canvas))
-    assert min(map(share_changed, pictures, pictures[1:])) > 0.03
+    assert min(map(share_changed, pictures, pictures[1:], strict=False)) > 0.03

@@ -55,14 +55,14 @@ class Convolutions:
         span = sum(self.dilations)
         return (2 * span, 0) if self.causal else (span, span)
 
-    def fit(self, data: Rows, job: Job, name: str, recipe: object, start: State) -> "Network":
+    def fit(self, data: Rows, job: Job, name: str, recipe: object, start: State) -> Network:
         """Train by AdamW, at a rate that rises and then falls evenly to zero.
 
         It goes on from the weights in `start`, if there are any.
         """
         return self._for_length(data.seconds)._fit(data, job, name, recipe, start)
 
-    def _for_length(self, seconds: float) -> "Convolutions":
+    def _for_length(self, seconds: float) -> Convolutions:
         """With more speech there is more to learn, and less need to guard against memorising it."""
         growth = min(max(seconds, _SHORT_SECONDS), _LONGEST_SECONDS) / _SHORT_SECONDS
         guards = ("dropout", "input_dropout", "weight_decay", "stretch", "mixup")
@@ -70,7 +70,7 @@ class Convolutions:
         steps, persistence = round(self.steps * growth), self.persistence / growth**0.5
         return replace(self, steps=steps, persistence=persistence, **eased)
 
-    def _fit(self, data: Rows, job: Job, name: str, recipe: object, start: State) -> "Network":
+    def _fit(self, data: Rows, job: Job, name: str, recipe: object, start: State) -> Network:
         epochs = math.ceil(self.steps / _STEPS_PER_EPOCH)
         with job.seeded(name):
             network = Network(self, data.x.shape[1], self.width, data.y.shape[1]).to(job.device)
@@ -126,7 +126,7 @@ class Network(nn.Module):
         nn.init.zeros_(self.last.weight)
 
     @classmethod
-    def restore(cls, settings: Convolutions, weights: State) -> "Network":
+    def restore(cls, settings: Convolutions, weights: State) -> Network:
         """A trained network, ready to predict."""
         width, inputs = weights["first.weight"].shape
         network = cls(settings, inputs, width, len(weights["last.bias"]))

@@ -59,7 +59,7 @@ class OnTrunk:
 
     @property
     def reach(self) -> tuple[float, float]:
-        past, ahead = map(max, self.trunk.reach, self.head.reach)
+        past, ahead = map(max, self.trunk.reach, self.head.reach, strict=True)
         return past, ahead
 
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:

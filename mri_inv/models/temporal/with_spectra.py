@@ -32,7 +32,7 @@ class StatesAndSpectra:
 
     @property
     def reach(self) -> tuple[float, float]:
-        past, ahead = map(max, self.states.reach, self.spectra.reach)
+        past, ahead = map(max, self.states.reach, self.spectra.reach, strict=True)
         return past, ahead
 
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:

@@ -1,7 +1,5 @@
 """An EMA run keeps a sample of its speaker's postures, and plays predictions on an avatar."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property

@@ -1,7 +1,5 @@
 """An MRI run keeps its speaker's head and vocal tract, to draw and measure predictions in."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction

@@ -29,7 +29,7 @@ class Mesh:
         """The `(V, 3)` vertices in this pose."""
         return self.points + (self.weights @ pose).reshape(-1, 3)
 
-    def moving(self, shifts: np.ndarray) -> "Mesh":
+    def moving(self, shifts: np.ndarray) -> Mesh:
         """This mesh with `(V, 3, n)` weights for the first `n` numbers of the pose."""
         flat = shifts.reshape(self.points.size, -1)
         weights = sparse.csr_array(np.where(abs(flat) > 2e-3, flat, 0))
@@ -44,13 +44,13 @@ class Mesh:
         """A mask of the triangles that a pose can move."""
         return self.around(self.weights.nonzero()[0] // 3)
 
-    def only(self, triangles: np.ndarray) -> "Mesh":
+    def only(self, triangles: np.ndarray) -> Mesh:
         """The triangles with these numbers, and the vertices that they use."""
         used, corners = np.unique(self.triangles[triangles], return_inverse=True)
         rows = (3 * used[:, None] + np.arange(3)).ravel()
         return Mesh(self.points[used], self.colours[used], corners, self.weights[rows])
 
-    def mirrored(self) -> "Mesh":
+    def mirrored(self) -> Mesh:
         """The other half."""
         flip = np.array([1.0, 1, -1])
         weights = sparse.diags_array(np.tile(flip, len(self.points))) @ self.weights

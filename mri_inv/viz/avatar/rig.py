@@ -66,7 +66,7 @@ class Rig:
         return {name: np.atleast_1d(each).astype(float) for name, each in values.items()}
 
     @classmethod
-    def from_arrays(cls, channels: Sequence[str], arrays: Mapping[str, np.ndarray]) -> "Rig":
+    def from_arrays(cls, channels: Sequence[str], arrays: Mapping[str, np.ndarray]) -> Rig:
         values: dict[str, Any] = {name: arrays[name].item() for name in ("jaw_rest", "lip_gap")}
         values["velum_range"] = tuple(arrays["velum_range"])
         values["tongue_points"] = dict(arrays["tongue_points"].astype(int).tolist())

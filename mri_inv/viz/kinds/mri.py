@@ -1,7 +1,5 @@
 """MRI is shown as pictures: frames, a map of the errors, and the head with its crop."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
