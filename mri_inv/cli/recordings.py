@@ -19,7 +19,7 @@ from mri_inv.cli.options import (
 )
 from mri_inv.cli.printing import say
 from mri_inv.core.errors import RunError, SettingsError
-from mri_inv.core.progress import log
+from mri_inv.core.progress import log, megabytes
 
 
 def simulate(folder: Path, /, *, sentences: int = 460, speakers: int = 1, seed: Seed = 0) -> None:
@@ -52,7 +52,7 @@ def download(
         to: A new or empty folder, or one that was downloaded to before.
         list_speakers: Show the speakers and their sizes, and fetch none.
     """
-    from mri_inv.corpus.download import download, megabytes, remote_speakers
+    from mri_inv.corpus.download import download, remote_speakers
 
     if list_speakers:
         for name, size in remote_speakers(corpus).items():
@@ -164,4 +164,4 @@ def cache(*, clear: bool = False) -> None:
         store.clear()
         if any(store.folder.glob("[!.]*")):
             log.info("%s: files that this mri-inv did not write were kept", store.folder)
-    say(f"{store.folder}: {store.size() / 1e6:,.0f} MB")
+    say(f"{store.folder}: {megabytes(store.size())}")

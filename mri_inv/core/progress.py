@@ -29,3 +29,7 @@ def track[Item](items: Collection[Item], description: str) -> Iterator[Item]:
             left = timedelta(seconds=round((now - began) / done * (len(items) - done)))
             log.info("%s: %d of %d, %s left", description, done, len(items), left)
             reported = now
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.0f} MB"

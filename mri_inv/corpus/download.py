@@ -12,7 +12,7 @@ from pathlib import Path
 
 from mri_inv.core.errors import InputError, RunError, SettingsError
 from mri_inv.core.outputs import OutputFolder, kind_of
-from mri_inv.core.progress import log, track
+from mri_inv.core.progress import log, megabytes, track
 from mri_inv.corpus.protection import DOWNLOAD, protecting
 from mri_inv.corpus.published import PUBLISHED, Published
 from mri_inv.corpus.remote import Host, RemoteZip
@@ -54,13 +54,9 @@ def download(corpus: str, speakers: str | Sequence[str], to: str | PathLike[str]
         if published.notes:
             _fetch_notes(host, *published.notes, folder)
         ordered = archive.in_order([*missing])
-        for _ in track(missing, "Downloading"):
-            _extract(archive, member := next(ordered), missing[member], folder)
+        for _, member in zip(track(missing, "Downloading"), ordered, strict=True):
+            _extract(archive, member, missing[member], folder)
     return folder.path
-
-
-def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB"
 
 
 def _published(corpus: str) -> Published:

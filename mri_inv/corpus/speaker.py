@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from mri_inv.core.errors import InputError, SettingsError
-from mri_inv.core.per_kind import Kind
+from mri_inv.core.per_kind import DEFAULT_KIND, Kind
 from mri_inv.core.recording import Problem, Recording, Source, Speaker
 from mri_inv.corpus.kind import FILES
 from mri_inv.corpus.pairing import FoundSpeaker, find_candidates, is_too_deep, kinds_of, pair
@@ -67,6 +67,13 @@ def open_speaker(
         problems=(*(each for each in problems if each.recording not in unwanted), *skipped),
         corpus=corpus.absolute(),
     )
+
+
+def common_kind(speakers: Sequence[Speaker]) -> Kind:
+    """That of all the speakers, who must not differ in it."""
+    if len(kinds := {each.kind for each in speakers}) > 1:
+        raise SettingsError("some of the speakers have MRI and some only EMA; give --target")
+    return min(kinds, default=DEFAULT_KIND)
 
 
 def _candidates(homes: list[SpeakerFolder]) -> list[FoundSpeaker]:

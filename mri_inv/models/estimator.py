@@ -84,6 +84,11 @@ class Smoothed(Protocol):
         """What stands in for that step in a stream, if there is anything to smooth."""
 
 
+def wider_reach(one: tuple[float, float], other: tuple[float, float]) -> tuple[float, float]:
+    """That of two parts which read the same features."""
+    return max(one[0], other[0]), max(one[1], other[1])
+
+
 class FrameWise:
     """Base of the estimators that map one row of features to one frame."""
 

@@ -16,7 +16,7 @@ from mri_inv.features.front_end import TorchFrontEnd
 from mri_inv.features.hardware import front_ends_on
 from mri_inv.features.listener import phone_probabilities
 from mri_inv.features.matcher import FittedMatcher, Match
-from mri_inv.models.estimator import Model, Predict, TorchEstimator
+from mri_inv.models.estimator import Model, Predict, TorchEstimator, wider_reach
 from mri_inv.models.training import State
 
 PIECE_SECONDS = 20.0
@@ -107,8 +107,7 @@ class Predictor:
         self.reach = model.estimator.reach
         """Seconds of features before and after its time that a frame reads; None if unbounded."""
         if self.reach and sharpener:
-            past, ahead = map(max, self.reach, sharpener.reach, strict=True)
-            self.reach = past, ahead
+            self.reach = wider_reach(self.reach, sharpener.reach)
         self._piece, self._limits = seconds_to_frames(piece_seconds, target.fps), target.limits
         self.module: SamplesToFrames | None = None
         """The whole model, if both its parts are torch modules."""

@@ -17,7 +17,7 @@ from mri_inv.core.progress import log, track
 from mri_inv.core.recording import Problem, Speaker
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.sources import fold
-from mri_inv.corpus.speaker import list_speakers, open_speaker
+from mri_inv.corpus.speaker import common_kind, list_speakers, open_speaker
 from mri_inv.features.hardware import choose_device, front_ends_on
 from mri_inv.features.listener import Listener
 from mri_inv.models.estimator import Model
@@ -99,6 +99,7 @@ def fit_joint(
     held = [open_speaker(corpus, e, **opening) for e in converted("hold_out", hold_out, list[str])]
     named = (open_speaker(corpus, each, **opening) for each in asked)
     learners = _learners(_everyone(corpus, held, opening) if everyone else list(named), held)
+    opening |= {"kind": common_kind([*learners, *held])}
     protected = protecting(learners[0])
     check_folders(_joint_folder(out) if out else None, protected, REPORT_FILES)
     data, (chosen,) = choose(learners[0], [model], data, settings)
@@ -108,7 +109,6 @@ def fit_joint(
     stacked = OnTrunk(trunk.trunk_settings(head), head)
     chosen, here = replace(chosen, estimator=stacked), choose_device(device)
     data = changed(data, data.absolute_files())
-    opening |= {"kind": learners[0].kind}
     context = _Context(corpus, opening, data, chosen, listener, seed, device, Cache())
 
     seconds = {each.name: trunk.SECONDS / len(learners) for each in learners}
@@ -168,8 +168,6 @@ def _learners(speakers: list[Speaker], held: list[Speaker]) -> list[Speaker]:
         raise SettingsError(f"{twice[0]} is named twice among the speakers and those held out")
     if not speakers:
         raise SettingsError("no speaker is named to learn from; give some, or all")
-    if len({each.kind for each in (*speakers, *held)}) > 1:
-        raise SettingsError("some of the speakers have MRI and some only EMA; give --target")
     return speakers
 
 

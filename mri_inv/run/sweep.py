@@ -11,10 +11,9 @@ from typing import Any
 from mri_inv.core.digest import digest
 from mri_inv.core.errors import MriInvError, RunError, SettingsError
 from mri_inv.core.outputs import OutputFolder, Protected
-from mri_inv.core.per_kind import DEFAULT_KIND
 from mri_inv.core.progress import log
 from mri_inv.corpus.protection import protecting
-from mri_inv.corpus.speaker import open_speaker
+from mri_inv.corpus.speaker import common_kind, open_speaker
 from mri_inv.evaluation.kind import scoring_of
 from mri_inv.features.hardware import choose_device
 from mri_inv.models.estimator import Model
@@ -80,10 +79,8 @@ def sweep(
     speakers = [open_speaker(corpus, name, **opening) for name in grid.speakers]
     protected, out = protecting(*speakers), Path(out) if out else None
     check_folders(OutputFolder(out, "sweep") if out else None, protected)
-    kinds = {speaker.kind for speaker in speakers}
-    if len(kinds) > 1:
-        raise SettingsError("some of the speakers have MRI and some only EMA; give --target")
-    models = {name: find_model(name, min(kinds, default=DEFAULT_KIND)) for name in grid.models}
+    kind = common_kind(speakers)
+    models = {name: find_model(name, kind) for name in grid.models}
     for values in ({key: value} for key in grid.vary for value in grid.vary[key]):
         configure(DataSettings(), list(models.values()), values)
     data, _ = configure(DataSettings(), list(models.values()), grid.settings)
@@ -97,7 +94,7 @@ def sweep(
     cells = cells_of(grid, varied)
 
     options = {name: value for name, value in opening.items() if value and name != "kind"}
-    source = (corpus.resolve(), kinds, sorted(options.items()))
+    source = (corpus.resolve(), {kind}, sorted(options.items()))
     keys = [digest(source, _identity(each, models[each.model], fixed)) for each in cells]
 
     hold = partial(_hold, keys=keys, protected=protected, widen=out is not None)

@@ -19,7 +19,7 @@ from mri_inv.core.lazy import mapped
 from mri_inv.core.progress import log
 from mri_inv.core.ridge import ridge_path
 from mri_inv.features.listener import pause_probability
-from mri_inv.models.estimator import Predict
+from mri_inv.models.estimator import Predict, wider_reach
 from mri_inv.models.predictor import ModulePredict
 from mri_inv.models.scaling import Scaling, Whitening
 from mri_inv.models.temporal.ensemble import Ensemble
@@ -59,8 +59,7 @@ class OnTrunk:
 
     @property
     def reach(self) -> tuple[float, float]:
-        past, ahead = map(max, self.trunk.reach, self.head.reach, strict=True)
-        return past, ahead
+        return wider_reach(self.trunk.reach, self.head.reach)
 
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
         raise SettingsError("this model stands on a trunk; give the run to start from")

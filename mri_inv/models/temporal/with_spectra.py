@@ -11,7 +11,7 @@ from torch import nn
 from mri_inv.core.example import Example, Features
 from mri_inv.core.lazy import mapped
 from mri_inv.features.listener import LAYERS
-from mri_inv.models.estimator import Predict, learn
+from mri_inv.models.estimator import Predict, learn, wider_reach
 from mri_inv.models.predictor import ModulePredict
 from mri_inv.models.temporal.ensemble import Ensemble
 from mri_inv.models.training import Job, State, add_prefix, select_prefix
@@ -32,8 +32,7 @@ class StatesAndSpectra:
 
     @property
     def reach(self) -> tuple[float, float]:
-        past, ahead = map(max, self.states.reach, self.spectra.reach, strict=True)
-        return past, ahead
+        return wider_reach(self.states.reach, self.spectra.reach)
 
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
         return self.adapt({}, train, valid, job)
