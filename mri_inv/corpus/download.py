@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
+from mri_inv.core.conversion import converted
 from mri_inv.core.errors import InputError, RunError, SettingsError
 from mri_inv.core.outputs import OutputFolder, kind_of
 from mri_inv.core.progress import log, megabytes, track
@@ -35,7 +36,7 @@ def download(corpus: str, speakers: str | Sequence[str], to: str | PathLike[str]
     Files that are already there are kept, so a repeated call resumes.
     """
     published, folder = _published(corpus), OutputFolder(Path(to).expanduser(), DOWNLOAD)
-    names = [speakers] if isinstance(speakers, str) else speakers
+    names = converted("speakers", speakers, list[str])
     if not names:
         raise SettingsError("no speakers were named; give --speakers, and --list shows them")
     host, is_ours = Host(published.interval), kind_of(folder.path) == DOWNLOAD

@@ -1,13 +1,13 @@
 """Several speakers in one fit: a shared trunk, and a head for each."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from mri_inv.core.conversion import converted
 from mri_inv.core.digest import digest
@@ -39,7 +39,7 @@ from mri_inv.run.reporting import REPORT_FILES
 from mri_inv.run.run import load_run
 from mri_inv.run.settings import Settings, changed, describe, describe_model, describe_parts
 from mri_inv.run.voices import Speech, follows, speech_of
-from mri_inv.run.workers import each_done
+from mri_inv.run.workers import done_apart, each_done
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,20 @@ class _Context:
     opening: Mapping[str, Any]
     data: DataSettings
     model: Model
-    listener: Listener
     seed: int
     device: str
     cache: Cache
+    scheduler: str | None
+
+    @property
+    def listener(self) -> Listener:
+        return cast(Listener, self.model.front_end)
+
+    def each[Result](
+        self, work: Callable[[str], Result], names: Sequence[str], doing: str
+    ) -> Iterator[tuple[str, Result]]:
+        results = each_done(work, names, self.scheduler, choose_device(self.device))
+        return zip(track(names, doing), results, strict=True)
 
     @contextmanager
     def dataset(self, name: str) -> Iterator[Dataset]:
@@ -103,43 +113,28 @@ def fit_joint(
     protected = protecting(learners[0])
     check_folders(_joint_folder(out) if out else None, protected, REPORT_FILES)
     data, (chosen,) = choose(learners[0], [model], data, settings)
-    listener, head = chosen.front_end, chosen.estimator
-    if not (isinstance(listener, Listener) and isinstance(head, Ensemble)):
+    head = chosen.estimator
+    if not (isinstance(chosen.front_end, Listener) and isinstance(head, Ensemble)):
         raise SettingsError(f"{chosen.name} learns one speaker; give --model sequence or causal")
     stacked = OnTrunk(trunk.trunk_settings(head), head)
-    chosen, here = replace(chosen, estimator=stacked), choose_device(device)
-    data = changed(data, data.absolute_files())
-    context = _Context(corpus, opening, data, chosen, listener, seed, device, Cache())
+    data, chosen = changed(data, data.absolute_files()), replace(chosen, estimator=stacked)
+    context = _Context(corpus, opening, data, chosen, seed, device, Cache(), scheduler)
 
-    seconds = {each.name: trunk.SECONDS / len(learners) for each in learners}
-    seconds |= {each.name: 0 for each in held}
-    prepared = {}
-    results = each_done(partial(_prepared, context), [*seconds.items()], scheduler, here)
-    for name, result in zip(track(seconds, "Preparing speakers"), results, strict=True):
-        if not isinstance(result, MriInvError):
-            log.info("%s: prepared", name)
-            say_problems(result.problems)
-            prepared[name] = result
-        elif everyone and seconds[name]:
-            log.warning("Left out %s", result)
-        else:
-            raise result
+    prepared = _all_prepared(context, learners, held, skipping=everyone)
     if not (shares := {name: each.share for name, each in prepared.items() if each.share}):
         raise InputError(f"{corpus}: none of its speakers can be used; `mri-inv check` says why")
     voices = {name: each.speech for name, each in prepared.items() if not each.share}
     plan = _plan(context, prepared)
-    del prepared, results
+    del prepared
 
     with claim(out, plan, _joint_folder, protected, REPORT_FILES) as folder:
         log.info("Fitting the trunk on %d speakers", len(shares))
         stages, names = Cache(checkpoints_of(folder) / "trunk", limit=math.inf), list(shares)
-        state = stages.get((), partial(trunk.fit_trunk, stacked.trunk, shares, seed, here, stages))
+        arguments = stacked.trunk, shares, seed, choose_device(device), stages
+        state = stages.get((), partial(done_apart, partial(trunk.fit_trunk, *arguments)))
         shares.clear()
         work = partial(_fit_head, context, folder.path.absolute(), state, voices)
-        heads = zip(
-            track(names, "Fitting heads"), each_done(work, names, scheduler, here), strict=True
-        )
-        scores = dict(heads)
+        scores = dict(context.each(work, names, "Fitting heads"))
         record = JointRecord(names, {v: {n: scores[n][v] for n in names} for v in voices})
         joint = JointRun(folder.path, record)
         with folder.writing() as drafts:
@@ -171,9 +166,29 @@ def _learners(speakers: list[Speaker], held: list[Speaker]) -> list[Speaker]:
     return speakers
 
 
-def _prepared(context: _Context, asked: tuple[str, float]) -> _Prepared | MriInvError:
-    """So many seconds of a speaker for the trunk. With none, the speaker is held out."""
-    name, seconds = asked
+def _all_prepared(
+    context: _Context, learners: list[Speaker], held: list[Speaker], *, skipping: bool
+) -> dict[str, _Prepared]:
+    """With `skipping`, a learner who cannot be used is left out."""
+    seconds = {each.name: trunk.SECONDS / len(learners) for each in learners}
+    work, prepared = partial(_prepared, context, seconds), {}
+    for name, result in context.each(work, [e.name for e in learners + held], "Preparing speakers"):
+        if not isinstance(result, MriInvError):
+            log.info("%s: prepared", name)
+            say_problems(result.problems)
+            prepared[name] = result
+        elif skipping and name in seconds:
+            log.warning("Left out %s", result)
+        else:
+            raise result
+    return prepared
+
+
+def _prepared(
+    context: _Context, learners: Mapping[str, float], name: str
+) -> _Prepared | MriInvError:
+    """`learners` holds the seconds that the trunk takes of each."""
+    seconds = learners.get(name)
     try:
         with context.dataset(name) as dataset:
             share = trunk.share_of(dataset, context.listener, seconds) if seconds else None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import joblib
-from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky import ProcessPoolExecutor, get_reusable_executor
 
 from mri_inv.core.errors import RunError, SettingsError
 
@@ -48,6 +48,12 @@ def each_done[Item, Result](
                 yield future.result()
         except KilledWorker as error:
             raise RunError("the cluster's workers died; repeat the command to resume") from error
+
+
+def done_apart[Result](work: Callable[[], Result]) -> Result:
+    """In a process of its own, since a process seldom gives freed memory back."""
+    with ProcessPoolExecutor(1) as process:
+        return process.submit(work).result()
 
 
 def _on_cores[Item, Result](
