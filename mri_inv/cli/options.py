@@ -1,14 +1,13 @@
 """The groups of options that several commands share."""
 
 from dataclasses import dataclass, field
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 from cyclopts.validators import Number
 
-from mri_inv.core.errors import SettingsError
+from mri_inv.core.spelling import pairs
 from mri_inv.corpus.kind import known_kind
 
 if TYPE_CHECKING:
@@ -28,6 +27,9 @@ Head = Annotated[
 Scheduler = Annotated[
     str | None, Parameter(help="The address of a Dask scheduler to share the work with.")
 ]
+Seeds = Annotated[
+    str | None, Parameter(help="How many seeds to fit with, or several with commas between.")
+]
 Seed = Annotated[int, Parameter(validator=Number(gte=0, lt=2**32))]
 Upright = Annotated[
     Literal["auto", "none"], Parameter(help="Turning a head upright; auto by default.")
@@ -45,6 +47,12 @@ Overwrite = Annotated[
 Look = Annotated[
     Literal["sharp", "mean"], Parameter(help="Show sharp frames, or those of the least error.")
 ]
+LongTable = Annotated[
+    Path | None, Parameter(help="Write one long CSV, with a row for each frame and region.")
+]
+Tokens = Annotated[
+    Path | None, Parameter(help="Write one CSV with a row for each phone token and region.")
+]
 Examples = Annotated[
     Path | None, Parameter(help="A folder of model words for the page, one audio file for each.")
 ]
@@ -58,7 +66,7 @@ class CorpusOptions:
     """The corpus: any level of its folders, or its zip."""
     target: KnownKind | None = None
     """Which to use if the speaker has both; mri by default."""
-    exclude: str | None = None
+    exclude: str = ""
     """Recordings to leave out, with commas between; * stands for any letters."""
     fps: str | None = None
     """The frame rate, if the files lack it or get it wrong."""
@@ -73,16 +81,7 @@ class CorpusOptions:
         return open_speaker(self.corpus, name, kind=self.target, **self.opening())
 
     def opening(self) -> dict[str, Any]:
-        try:
-            fps = Fraction(self.fps) if self.fps else None
-        except ValueError, ZeroDivisionError:
-            raise SettingsError(f"--fps is {self.fps!r}; give it like 23.18 or 1159/50") from None
-        return {
-            "fps": fps,
-            "pixel_mm": self.pixel_mm,
-            "exclude": listed(self.exclude),
-            "sensors": self.sensors,
-        }
+        return {name: getattr(self, name) for name in ("fps", "pixel_mm", "exclude", "sensors")}
 
 
 @Parameter(name="*", group=Group("Repairs", sort_key=2))
@@ -150,6 +149,9 @@ class OutputOptions:
     look: Look = "sharp"
     overwrite: Overwrite = False
 
+    def drawing(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "overwrite"}
+
 
 @Parameter(name="*", group=Group("Page", sort_key=4))
 @dataclass(frozen=True, kw_only=True)
@@ -158,17 +160,6 @@ class PageOptions:
     """The port on this machine; 0 takes any free one."""
     no_browser: bool = False
     """Only print the page's address."""
-
-
-def listed(text: str | None) -> list[str]:
-    return [each.strip() for each in (text or "").split(",") if each.strip()]
-
-
-def pairs(assignments: list[str]) -> dict[str, str]:
-    for each in assignments:
-        if "=" not in each:
-            raise SettingsError(f"{each!r} is not KEY=VALUE; write it like rbm.epochs=50")
-    return dict(each.split("=", 1) for each in assignments)
 
 
 def _given(**flags: object) -> dict[str, Any]:

@@ -24,4 +24,8 @@ def report_lines(folder: Path) -> str:
             "The first can be sent. The second holds the participant's voice, recorded data and "
             "file names.",
         ]
+    if (folder / "tables").is_dir():
+        lines += [f"Tables as CSV and LaTeX: {folder / 'tables'}"]
+    if (folder / "figures").is_dir():
+        lines += [f"Figures as PDF and PNG: {folder / 'figures'}"]
     return "\n".join(lines)

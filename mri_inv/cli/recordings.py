@@ -15,11 +15,11 @@ from mri_inv.cli.options import (
     Seed,
     Upright,
     Word,
-    listed,
 )
 from mri_inv.cli.printing import say
 from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.progress import log, megabytes
+from mri_inv.core.spelling import listed
 
 
 def simulate(folder: Path, /, *, sentences: int = 460, speakers: int = 1, seed: Seed = 0) -> None:

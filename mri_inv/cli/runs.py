@@ -1,7 +1,9 @@
 """Commands that use a fitted run."""
 
 import json as json_format
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,33 +13,43 @@ from mri_inv.cli.options import (
     Device,
     Examples,
     Head,
+    LongTable,
     Look,
     OutputOptions,
     Overwrite,
     PageOptions,
     RunFolder,
     Slow,
-    listed,
+    Tokens,
 )
 from mri_inv.cli.printing import report_lines, say
-from mri_inv.core.errors import RunError, SettingsError
+from mri_inv.core.errors import InputError, RunError, SettingsError
 from mri_inv.core.progress import log
+from mri_inv.core.spelling import listed
 
 if TYPE_CHECKING:
+    from mri_inv.run.prediction import Prediction
     from mri_inv.run.run import Run
 
 OutFile = Parameter(name=["--out", "-o"])
 
 
-def demo(*, out: Path | None = None) -> None:
-    """Simulate a speaker, fit and compare models, export videos, and say what to open.
+def demo(*, out: Path | None = None, no_browser: bool = False) -> None:
+    """Show the built-in head. Then simulate a speaker, compare models, and say what to open.
 
     Args:
         out: A new folder, or that of a stopped demo; by default demo, then demo-2, and so on.
+        no_browser: Only print where the first video is.
     """
     from mri_inv.run.demo import demo
+    from mri_inv.web.browser import open_in_browser
 
-    made = demo(out)
+    def show(video: Path) -> None:
+        say(f"The built-in head: {video}")
+        if sys.stdout.isatty() and not no_browser:
+            open_in_browser(video.absolute().as_uri())
+
+    made = demo(out, show)
     say(made.table)
     say(f"Open the report:   {made.report}")
     say(f"Predicted MRI:     {made.mri_video}")
@@ -52,6 +64,8 @@ def evaluate(
     speaker: Head = None,
     corpus: Path | None = None,
     out: Annotated[Path | None, OutFile] = None,
+    table: LongTable = None,
+    tokens: Tokens = None,
     report: Path | None = None,
     json: bool = False,
     device: Device = "auto",
@@ -67,24 +81,26 @@ def evaluate(
     """
     from mri_inv.corpus.protection import protecting
     from mri_inv.run.evaluate import evaluate
+    from mri_inv.run.exports import planned
     from mri_inv.run.held_out import speaker_of
-    from mri_inv.run.prediction import export_file
+    from mri_inv.run.recorded import TEST_DATA
     from mri_inv.run.reporting import report_folder
     from mri_inv.run.run import load_run
 
     loaded = load_run(run, speaker=speaker, device=device)
     recordings = speaker_of(loaded, corpus)
     protected = protecting(recordings, loaded.protected)
-    if out:
-        export_file(out, protected, overwrite=output.overwrite)
+    own = {TEST_DATA: [out] if out else []}
+    exports = planned(own, table, tokens, protected, overwrite=output.overwrite)
     if report and not report_folder(report, protected).is_empty() and not output.overwrite:
         raise RunError(f"{report}: a report is already there; give a new folder, or --overwrite")
     result = evaluate(loaded, recordings if corpus else None)
     say(json_format.dumps(*result.metrics().values(), indent=1) if json else result.table())
     if report:
         log.info(report_lines(result.write_report(report).parent))
-    if out:
-        result.predictions().save(out, **vars(output))
+    if out or table or tokens:
+        for path in exports.write([result.predictions()], **output.drawing()):
+            log.info("Written: %s", path)
 
 
 def predict(
@@ -92,7 +108,10 @@ def predict(
     audio: list[Path],
     /,
     *,
-    out: Annotated[Path, OutFile],
+    out: Annotated[Path | None, OutFile] = None,
+    table: LongTable = None,
+    tokens: Tokens = None,
+    praat: Path | None = None,
     speaker: Head = None,
     actual: Path | None = None,
     text: str | None = None,
@@ -100,37 +119,42 @@ def predict(
     device: Device = "auto",
     output: OutputOptions = OutputOptions(),
 ) -> None:
-    """Turn speech into an MRI video, an avatar video, frames or tracks.
+    """Turn speech into an MRI video, an avatar video, frames, tracks or tables.
 
     Args:
-        audio: Audio files, or videos with sound, at any rate and level.
-        out: By suffix .mp4 .gif .npz .csv .mat or .TextGrid. With several files, each one's name
-            is added.
+        audio: Audio files, videos with sound, or folders of them, at any rate and level.
+        out: By suffix .mp4 .gif .npz .csv .mat .TextGrid or .Collection. With several files, each
+            one's name is added.
+        praat: Write each sound's closures and traces for Praat into this folder, under its name.
         actual: The recording that the audio belongs to, for actual | predicted | error.
         text: The English words that are spoken, to show what they should look like too.
         labels: Timed phones, such as a TextGrid, for the same.
     """
-    from mri_inv.run.folder import check_cache
-    from mri_inv.run.prediction import SUFFIXES
-    from mri_inv.run.run import load_run
-
-    outs = [out.with_stem(f"{out.stem}-{each.stem}") for each in audio] if audio[1:] else [out]
-    if len(set(outs)) < len(outs) or (audio[1:] and (actual or labels)):
-        raise SettingsError("files of one name, --actual and --labels need a command each")
+    if not (out or table or tokens or praat):
+        raise SettingsError("say what to write, with -o, --table, --tokens or --praat")
     if text is not None and labels:
         raise SettingsError("give --text or --labels, and not both")
-    loaded = load_run(run, speaker=speaker, device=device)
-    _check_outputs(loaded, [*audio, actual, labels], outs, output.overwrite, SUFFIXES)
-    if actual:
-        check_cache(loaded.protected)
-    for source, path in zip(audio, outs, strict=True):
-        if actual:
-            from mri_inv.run.recorded import predict_with_actual
+    from mri_inv.corpus.sound_files import sound_files
+    from mri_inv.run.exports import own_paths, planned
+    from mri_inv.run.predictions import each_usable
+    from mri_inv.run.run import load_run
 
-            prediction = predict_with_actual(loaded, source, actual, labels, text)
-        else:
-            prediction = loaded.predict(source, text=text, labels=labels)
-        say(prediction.save(path, **vars(output)))
+    files, several = sound_files(audio), bool(audio[1:]) or audio[0].is_dir()
+    if several and (actual or labels):
+        raise SettingsError("--actual and --labels belong to one file; give a command for each")
+    loaded = load_run(run, speaker=speaker, device=device)
+    own = own_paths(list(files), out, praat, several=several)
+    inputs = [*files.values(), *filter(None, [actual, labels])]
+    exports = planned(
+        own, table, tokens, loaded.protected, inputs=inputs, overwrite=output.overwrite
+    )
+    failed: dict[str, str] = {}
+    predictions = each_usable(files, _predicting(loaded, actual, text, labels), failed)
+    for path in exports.write(predictions, **output.drawing()):
+        say(path)
+    if failed:
+        count = [f"{len(failed)} of {len(files)} files could not be used:"] * several
+        raise InputError("\n  ".join([*count, *failed.values()]))
 
 
 def contrast(
@@ -154,10 +178,11 @@ def contrast(
         text: The words, with commas between, to show what they should look like instead.
     """
     from mri_inv.run.contrast import SUFFIXES, contrast
+    from mri_inv.run.exports import checker
     from mri_inv.run.run import load_run
 
     loaded = load_run(run, speaker=speaker, device=device)
-    _check_outputs(loaded, audio, [out], overwrite, SUFFIXES)
+    checker(loaded.protected, audio, overwrite)(out, SUFFIXES)
     made = contrast(loaded, audio, texts=None if text is None else listed(text), look=look)
     say(made.save(out, slow=slow, overwrite=overwrite))
 
@@ -204,20 +229,14 @@ def export(
     say(export_run(loaded, out, examples=examples, look=look, overwrite=overwrite))
 
 
-def _check_outputs(
-    run: Run,
-    given: Sequence[Path | None],
-    outs: Sequence[Path],
-    overwrite: bool,
-    suffixes: Sequence[str],
-) -> None:
-    """Refuse, before any work, an export that would harm an input or its corpus."""
-    from mri_inv.corpus.protection import protecting, taken_from
-    from mri_inv.run.prediction import export_file
+def _predicting(
+    run: Run, actual: Path | None, text: str | None, labels: Path | None
+) -> Callable[[Path], Prediction]:
+    if not actual:
+        run.warn_if_no_better_than_mean()
+        return partial(run.predict_one, text=text, labels=labels)
+    from mri_inv.run.folder import check_cache
+    from mri_inv.run.recorded import predict_with_actual
 
-    inputs = [each for each in given if each and each.exists()]
-    protected = protecting(run.protected, *map(taken_from, {each.parent for each in inputs}))
-    for path in outs:
-        if path.exists() and any(map(path.samefile, inputs)):
-            raise RunError(f"{path}: it is one of the inputs; give another name")
-        export_file(path, protected, overwrite=overwrite, suffixes=suffixes)
+    check_cache(run.protected)
+    return partial(predict_with_actual, run, movement=actual, labels=labels, text=text)

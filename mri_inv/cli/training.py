@@ -9,14 +9,14 @@ from mri_inv.cli.options import (
     Name,
     RepairOptions,
     Scheduler,
+    Seeds,
     TrainingOptions,
     Word,
-    listed,
-    pairs,
 )
 from mri_inv.cli.printing import report_lines, say
 from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.per_kind import DEFAULT_KIND
+from mri_inv.core.spelling import listed, pairs
 
 
 def fit(
@@ -82,6 +82,8 @@ def compare(
     /,
     *,
     models: str | None = None,
+    folds: int | None = None,
+    seeds: Seeds = None,
     source: CorpusOptions = CorpusOptions(),
     repairs: RepairOptions = RepairOptions(),
     training: TrainingOptions = TrainingOptions(),
@@ -90,11 +92,14 @@ def compare(
 
     Args:
         models: With commas between. By default gmm,arch1,arch2, or linear,gmm,ann,dnn for EMA.
+        folds: Cross-validate in this many folds, so that every frame is tested once. By default
+            up to 5 if the test part is too small for intervals, and else 1: the usual split.
     """
     speaker = source.speaker(name)
     from mri_inv.run.compare import compare
 
-    result = compare(speaker, listed(models), **training.arguments(repairs))
+    arguments = training.arguments(repairs)
+    result = compare(speaker, listed(models), folds=folds, seeds=seeds or 1, **arguments)
     folders = [run.folder for run in result.runs.values()]
     say(f"{result.table()}\nRuns: {' '.join(map(str, folders))}")
     say(report_lines(folders[0].parent))
@@ -108,7 +113,8 @@ def sweep(
     grid: str | None = None,
     models: str | None = None,
     vary: list[str] | None = None,
-    seeds: str | None = None,
+    seeds: Seeds = None,
+    folds: int | None = None,
     scheduler: Scheduler = None,
     source: CorpusOptions = CorpusOptions(),
     repairs: RepairOptions = RepairOptions(),
@@ -122,8 +128,9 @@ def sweep(
         grid: A TOML file, or a recipe: li-fig3, li-fig4, wu-fig3 or wu-table6. Flags overrule it.
         models: With commas between; arch2 by default.
         vary: KEY=VALUE,VALUE,... such as width=256,512. Repeat it for more.
-        seeds: With commas between, instead of --seed.
+        folds: Cross-validate in this many folds, so that every frame is tested once.
     """
+    from mri_inv.run.cross_validation import seeds_of
     from mri_inv.run.grid import Grid, read_grid
     from mri_inv.run.settings import changed, overrule
     from mri_inv.run.sweep import sweep
@@ -132,7 +139,8 @@ def sweep(
     flags = {
         "speakers": names,
         "models": models,
-        "seeds": seeds or training.seed,
+        "seeds": seeds_of(seeds, training.seed) if seeds else training.seed,
+        "folds": folds,
         "target": source.target,
         "vary": {**base.vary, **{key: listed(each) for key, each in pairs(vary or []).items()}},
         "settings": overrule(base.settings, arguments["settings"]),

@@ -59,11 +59,22 @@ class Trial:
     sharp: np.ndarray | None = None
     phones: tuple[Label, ...] = ()
     """English phones to count closures by: those of `labels`, or else the listener's."""
+    training_mean: np.ndarray | None = None
+    """That of the run which predicted it, since each fold has its own."""
+
+    def mean_frame(self, usual: np.ndarray) -> np.ndarray:
+        """The `(D,)` frame that its prediction has to beat."""
+        return (usual if self.training_mean is None else self.training_mean).ravel()
 
     @property
     def shown(self) -> np.ndarray:
         """The frames that pictures and traces are made of."""
         return self.predicted if self.sharp is None else self.sharp
+
+    @property
+    def tier(self) -> tuple[Label, ...]:
+        """The phones to write beside its frames."""
+        return self.labels or self.phones
 
     @property
     def movement_times(self) -> np.ndarray:

@@ -64,6 +64,9 @@ class Speaker:
     corpus: Path | None = None
     """The folder or zip that they were found in."""
 
+    def __repr__(self) -> str:
+        return f"<Speaker {self.name}: {len(self.recordings)} {self.kind} recordings>"
+
 
 @dataclass(frozen=True)
 class Sound:

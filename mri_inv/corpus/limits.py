@@ -20,7 +20,7 @@ def check_frame(source: Source, height: int, width: int) -> None:
         )
 
 
-def check_seconds(source: Source, seconds: float) -> None:
+def check_seconds(source: Source | str, seconds: float) -> None:
     if seconds > MAX_SECONDS:
         raise InputError(
             f"{source}: it runs to {seconds / 3600:.1f} hours, over the limit of "
@@ -36,7 +36,7 @@ def check_bytes(source: Source, size: int, limit: int = MAX_BYTES) -> None:
         )
 
 
-def check_rate(source: Source, rate: float, limits: tuple[int, int] = FRAME_RATES) -> None:
+def check_rate(source: Source | str, rate: float, limits: tuple[int, int] = FRAME_RATES) -> None:
     if not limits[0] <= rate <= limits[1]:
         raise InputError(
             f"{source}: a rate of {rate:g} a second is outside {limits[0]} to {limits[1]}; "

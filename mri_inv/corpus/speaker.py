@@ -10,6 +10,7 @@ from pathlib import Path
 from mri_inv.core.errors import InputError, SettingsError
 from mri_inv.core.per_kind import DEFAULT_KIND, Kind
 from mri_inv.core.recording import Problem, Recording, Source, Speaker
+from mri_inv.core.spelling import listed
 from mri_inv.corpus.kind import FILES
 from mri_inv.corpus.pairing import FoundSpeaker, find_candidates, is_too_deep, kinds_of, pair
 from mri_inv.corpus.search import SpeakerFolder, find_homes
@@ -29,9 +30,9 @@ def open_speaker(
     name: str,
     *,
     kind: Kind | None = None,
-    fps: Fraction | float | None = None,
+    fps: Fraction | float | str | None = None,
     pixel_mm: float | None = None,
-    exclude: Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
     sensors: str = "",
 ) -> Speaker:
     """List the recordings of the speaker `name`, in any letter case.
@@ -40,6 +41,12 @@ def open_speaker(
     the files say. `exclude` names recordings to leave out; `*` stands for any letters. `sensors`
     says which coil each sensor of an articulograph is, as in `"7=UL,8=LL"`.
     """
+    if isinstance(fps, str):
+        try:
+            fps = Fraction(fps)
+        except ValueError, ZeroDivisionError:
+            raise SettingsError(f"--fps is {fps!r}; give it like 23.18 or 1159/50") from None
+    exclude = listed(exclude) if isinstance(exclude, str) else exclude
     for flag, value in (("--fps", fps), ("--pixel-mm", pixel_mm)):
         if value is not None and not 0 < value < float("inf"):
             raise SettingsError(f"{flag} is {value}; it must be above 0")

@@ -7,9 +7,10 @@ identical, and would leak into the test.
 import math
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from mri_inv.corpus.splits import GUARD_SECONDS, Span, Split, Stretch, pieces
 
 SENTENCES = 460
 TEST_FRACTION = 50 / SENTENCES
-_VALID_SHARE = 47 / (SENTENCES - 50)
+VALID_SHARE = 47 / (SENTENCES - 50)
 """Of what is not test. With 3 of the 460 sentences missing, this is Li et al.'s 360 / 47 / 50."""
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
@@ -35,6 +36,15 @@ Groups = dict[float, list[Stretch]]
 """Stretches that stay together, by their place from 0 (test) to 1 (validation)."""
 
 
+class Grouping(NamedTuple):
+    method: str
+    groups: Groups
+    rest: list[Stretch]
+    """What has no sentence number, where most has."""
+    long: list[Span]
+    """To be split by time."""
+
+
 def split_speaker(
     spans: Sequence[Span], test_fraction: float = TEST_FRACTION, guard: float = GUARD_SECONDS
 ) -> Split:
@@ -43,10 +53,16 @@ def split_speaker(
     official = [each for span in spans for each in pieces(span, span.recording.part or "train")]
     if test_fraction == TEST_FRACTION and {each.part for each in official} == wanted:
         return Split("official", tuple(official)).guarded(guard)
+    method, groups, rest, long = grouped(spans)
+    cut = [each for span in long for each in _by_time(span, test_fraction, guard)]
+    return _assigned(method, groups, rest + cut, test_fraction).guarded(guard)
+
+
+def grouped(spans: Sequence[Span]) -> Grouping:
     sentences = _sentences(spans)
     if 2 * len(sentences) > len(spans) and len(sentences) >= _FEWEST_WHOLE:
         rest = [each for span in spans for each in pieces(span, "train") if not each.sentence]
-        return _assigned("by sentence", sentences, rest, test_fraction).guarded(guard)
+        return Grouping("by sentence", sentences, rest, [])
     texts = {span.recording.text for span in spans} - {None}
     by_text = len(texts) >= _FEWEST_WHOLE
     whole, long = list[Span](), list[Span]()
@@ -55,11 +71,12 @@ def split_speaker(
         (whole if short or (by_text and span.recording.text) else long).append(span)
     if not long and len(_recordings(whole)) < _FEWEST_WHOLE:
         whole, long = [], whole
-    cut = [each for span in long for each in _by_time(span, test_fraction, guard)]
-    method = " and ".join(
-        name for name, used in (("by recording", whole), ("by time", cut)) if used
-    )
-    return _assigned(method, _recordings(whole), cut, test_fraction).guarded(guard)
+    ways = (name for name, used in (("by recording", whole), ("by time", long)) if used)
+    return Grouping(" and ".join(ways), _recordings(whole), [], long)
+
+
+def in_order(stretches: Iterable[Stretch]) -> tuple[Stretch, ...]:
+    return tuple(sorted(stretches, key=lambda each: (fold(each.recording), each.start)))
 
 
 def _sentences(spans: Sequence[Span]) -> Groups:
@@ -88,7 +105,7 @@ def _place(name: str) -> float:
 
 def _assigned(method: str, groups: Groups, others: list[Stretch], test_fraction: float) -> Split:
     """Give each group the part at its place. A part that stays empty takes the nearest group."""
-    first_valid = 1 - (1 - test_fraction) * _VALID_SHARE
+    first_valid = 1 - (1 - test_fraction) * VALID_SHARE
     parts: dict[float, Part] = {
         place: "test" if place < test_fraction else "train" if place < first_valid else "valid"
         for place in groups
@@ -100,8 +117,7 @@ def _assigned(method: str, groups: Groups, others: list[Stretch], test_fraction:
         if part not in held and spare:
             parts[min(spare, key=lambda place: abs(place - home))] = part
     placed = [replace(each, part=parts[place]) for place in groups for each in groups[place]]
-    ordered = sorted(placed + others, key=lambda each: (fold(each.recording), each.start))
-    return Split(method, tuple(ordered))
+    return Split(method, in_order(placed + others))
 
 
 def _by_time(span: Span, test_fraction: float, guard: float) -> Iterator[Stretch]:
@@ -112,7 +128,7 @@ def _by_time(span: Span, test_fraction: float, guard: float) -> Iterator[Stretch
     seconds = span.end - span.start
     cycles = max(round(seconds / _CYCLE_SECONDS), 1)
     test = test_fraction * seconds / cycles
-    valid = (1 - test_fraction) * _VALID_SHARE * seconds / cycles
+    valid = (1 - test_fraction) * VALID_SHARE * seconds / cycles
     cycle: list[tuple[Part, float]]
     if seconds < _LONG_SECONDS:
         cycle = [("valid", valid), ("train", seconds - valid - test), ("test", test)]

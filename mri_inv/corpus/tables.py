@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from mri_inv.core.errors import InputError
@@ -162,12 +162,16 @@ def has_column(text: str, column: str, *, units: Mapping[str, float], aliases: A
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write a CSV atomically. None and NaN are left blank, and no text can run as a formula."""
+    write_text(path, table_text(header, rows))
+
+
+def table_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """As CSV. None and NaN are left blank, and no text can run as a formula."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerows([_written(value) for value in row] for row in (header, *rows))
+    writer.writerows(map(_written, row) for row in chain([header], rows))
     text = buffer.getvalue()
-    write_text(path, text if text.isascii() else "\ufeff" + text)  # Excel needs the mark for UTF-8
+    return text if text.isascii() else "\ufeff" + text  # Excel needs the mark for UTF-8
 
 
 def split_lines(text: str, delimiter: str) -> Iterator[tuple[int, Cells]]:
@@ -237,6 +241,11 @@ def _key(header: str) -> str:
 
 def _written(value: object) -> object:
     if isinstance(value, str):
-        value = re.sub(r"\r\n?", "\n", value)
-        return f"'{value}" if _FORMULA.match(value) and not PLAIN_NUMBER.fullmatch(value) else value
+        return _as_text(value)
     return None if value != value else value
+
+
+@lru_cache(maxsize=1024)
+def _as_text(value: str) -> str:
+    value = re.sub(r"\r\n?", "\n", value)
+    return f"'{value}" if _FORMULA.match(value) and not PLAIN_NUMBER.fullmatch(value) else value

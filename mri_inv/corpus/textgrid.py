@@ -47,8 +47,10 @@ def read_textgrid(source: Source) -> list[Tier]:
         ) from error
 
 
-def write_textgrid(path: Path, labels: Sequence[Label], seconds: float) -> None:
-    """A tier of phones, and above it one of words if there are any."""
+def write_textgrid(
+    path: Path, labels: Sequence[Label], seconds: float, more: Sequence[Tier] = ()
+) -> None:
+    """A tier of phones, above it one of words if there are any, and `more` below."""
     from pympi.Praat import TextGrid
 
     grid = TextGrid(xmax=max([seconds, *(each.end for each in labels)]))
@@ -58,9 +60,11 @@ def write_textgrid(path: Path, labels: Sequence[Label], seconds: float) -> None:
             phones = list(same)
             tier.add_interval(phones[0].start, phones[-1].end, word, check=False)
     by_model = any(each.model_labelled for each in labels)
-    tier = grid.add_tier(f"phones ({MODEL_LABELLED})" if by_model else "phones")
-    for each in labels:
-        tier.add_interval(each.start, each.end, each.phone, check=False)
+    spoken = Tier(f"phones ({MODEL_LABELLED})" if by_model else "phones", list(labels))
+    for name, intervals in (spoken, *more):
+        tier = grid.add_tier(name)
+        for each in intervals:
+            tier.add_interval(each.start, each.end, each.phone, check=False)
     with atomic_write(path) as partial:
         grid.to_file(partial)
 

@@ -18,7 +18,8 @@ def beats_mean(scores: Scores, trials: Sequence[Trial], training_mean: np.ndarra
     """True if the headline error on `trials` is lower, and `explained` is clearly above 0."""
     explained, bounds = scores.overall["explained"] or 0, scores.intervals["explained"]
     clear = explained >= LEAST_EXPLAINED and (bounds is None or bounds[0] > 0)
-    squared = sum(np.square(t.actual[t.mask] - training_mean, dtype=float).sum(0) for t in trials)
+    errors = (each.actual[each.mask] - each.mean_frame(training_mean) for each in trials)
+    squared = sum(np.square(each, dtype=float).sum(0) for each in errors)
     return bool(clear and scores.error < np.sqrt(squared / scores.overall["frames"]).mean())
 
 

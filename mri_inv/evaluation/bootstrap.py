@@ -5,17 +5,15 @@ from scipy.special import ndtr, stdtrit
 
 CONFIDENCE = 0.95
 MIN_TRIALS = 5
+SAMPLES = 2000
 
 Interval = tuple[float, float]
 
-_SAMPLES = 2000
-_SEED = 0
 
-
-def resampling_counts(trials: int) -> np.ndarray:
+def resampling_counts(trials: int, seed: int = 0) -> np.ndarray:
     """How often each trial is drawn, `(samples, trials)`. Every model gets the same draws."""
     chances = np.full(trials, 1 / trials)
-    return np.random.default_rng(_SEED).multinomial(trials, chances, _SAMPLES).astype(float)
+    return np.random.default_rng(seed).multinomial(trials, chances, SAMPLES).astype(float)
 
 
 def interval(replicates: np.ndarray, trials: int) -> Interval | None:

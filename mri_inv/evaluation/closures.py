@@ -132,6 +132,20 @@ def closed_below(unit: str) -> float:
     return CLOSED_MM if unit == "mm" else CLOSED_MM / USUAL_PIXEL_MM
 
 
+def closures_in(
+    times: np.ndarray, widths: np.ndarray, unit: str, seconds: float
+) -> dict[str, list[Label]]:
+    """When each measured region of `(T, 5)` widths is closed."""
+    edges = np.concatenate([[0], (times[1:] + times[:-1]) / 2, [seconds]]).round(6)
+    found = {}
+    for name, trace in zip(REGIONS, widths.T, strict=True):
+        if name in (*PLACES, "velum") and np.isfinite(trace).all():
+            changes = np.diff(trace < closed_below(unit), prepend=False, append=False)
+            spans = edges[changes].reshape(-1, 2).tolist()
+            found[name] = [Label(start, min(end, seconds), "closed") for start, end in spans]
+    return found
+
+
 def _tokens(trial: Trial, widths: np.ndarray) -> Iterator[_Token]:
     """The phones whose middle lies in the trial, with no masked frame near."""
     times, phones = trial.times, trial.phones

@@ -41,8 +41,12 @@ def paired_differences(scores: Mapping[str, Scores]) -> list[Difference]:
             )
         for measure in (ours.headline, "explained"):
             if ours.overall[measure] is not None:
-                value = ours.overall[measure] - theirs.overall[measure]
-                replicates = ours.replicates[measure] - theirs.replicates[measure]
-                bounds = interval(replicates, len(ours.trials))
-                differences.append(Difference(model, reference, measure, value, bounds))
+                found = difference(ours, theirs, measure)
+                differences.append(Difference(model, reference, measure, *found))
     return differences
+
+
+def difference(ours: Scores, theirs: Scores, measure: str) -> tuple[float, Interval | None]:
+    """Of two models that were scored on the same trials."""
+    replicates = ours.replicates[measure] - theirs.replicates[measure]
+    return ours.overall[measure] - theirs.overall[measure], interval(replicates, len(ours.trials))

@@ -31,7 +31,7 @@ class Scoring:
             for each in (trial.predicted, trial.actual, training_mean.ravel())
         )
         terms = {
-            "baseline": self.pooled((actual - mean) ** 2),
+            "baseline": self.pooled((actual - trial.mean_frame(mean)) ** 2),
             "predicted_jitter": self.pooled(second_difference(predicted, trial.mask) ** 2),
             "actual_jitter": self.pooled(second_difference(actual, trial.mask) ** 2),
             **self.own_terms(predicted, actual, mean),

@@ -114,6 +114,7 @@ class TractScores:
     predicted: list[np.ndarray]
     actual: list[np.ndarray]
     """Both hold the `(T, 5)` traces of each trial."""
+    grid: TractGrid | None = None
 
     def summary(self) -> dict[str, Any]:
         """The scores for JSON, with None for NaN."""
@@ -222,7 +223,8 @@ def score_tract(trials: Sequence[Trial], tract: TractGrid, target: Target) -> Tr
     ours, theirs = ([traces(tract, frames) for frames in each] for each in (predicted, actual))
     pairs = zip(REGIONS, np.concatenate(ours)[mask].T, np.concatenate(theirs)[mask].T, strict=True)
     correlations = {name: _correlation(x, y) for name, x, y in pairs}
-    return TractScores(distance * (tract.pixel_mm or 1), tract.unit, correlations, ours, theirs)
+    distance *= tract.pixel_mm or 1
+    return TractScores(distance, tract.unit, correlations, ours, theirs, tract)
 
 
 def _correlation(x: np.ndarray, y: np.ndarray) -> float:

@@ -14,7 +14,8 @@ from mri_inv.live.takes import read_examples
 from mri_inv.models.temporal.trunk import OnTrunk
 from mri_inv.models.training import select_prefix
 from mri_inv.preprocessing import fingerprints
-from mri_inv.run.prediction import Prediction, export_file
+from mri_inv.run.prediction import Prediction
+from mri_inv.run.prediction_files import export_file
 from mri_inv.run.profile import Look
 from mri_inv.run.run import Run
 

@@ -1,14 +1,16 @@
 """From a speaker to a dataset: the repairs, the labels and the split."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Label, Part, Problem, Speaker
+from mri_inv.corpus.folds import split_folds
 from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.split_rules import split_speaker
-from mri_inv.corpus.splits import Span, Split, in_stretches, read_split
+from mri_inv.corpus.splits import Span, Split, Stretch, in_stretches, read_split
 from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.checking import CheckedRecording
 from mri_inv.preprocessing.copies import repeats, without_repeats
@@ -61,13 +63,41 @@ def divided(found: RepairedSpeaker, spans: Sequence[Span], settings: DataSetting
     split, copies = _split(found, spans, settings)
     found, labels = found.noting(copies), {span.recording.name: span.labels for span in spans}
     dataset = Dataset(found, settings, split, labels, 0)
-    _require_frames(dataset)
+    _require_frames(dataset, "hold out less with --test-fraction or --split")
     learnt_from = dataset.recordings("train", "valid")
     bandwidth = round(
         float(np.median([checked.info.bandwidth or 0 for checked in learnt_from])), -2
     )
     found = found.preparation.after_split(found, split, settings)
     return Dataset(found, settings, split, labels, bandwidth)
+
+
+def in_folds(dataset: Dataset, count: int) -> list[Dataset]:
+    """The same repairs and crop, with each frame in one of their test parts."""
+    if count == 1:
+        return [dataset]
+    repeated = repeats(dataset.repaired, dataset.split)
+    splits = split_folds(original_spans(dataset), count, dataset.settings.guard)
+    folds = [replace(dataset, split=without_repeats(each, repeated)[0]) for each in splits]
+    for each in folds:
+        _require_frames(each, "give more folds")
+    return folds
+
+
+def original_spans(dataset: Dataset) -> list[Span]:
+    """Of the recordings that it uses."""
+    names = {stretch.recording for stretch in dataset.split.stretches}
+    return [each for each in labelled_spans(dataset.repaired)[1] if each.recording.name in names]
+
+
+def usable_stretches(dataset: Dataset, part: Part) -> list[Stretch]:
+    """Those with a frame that counts."""
+    usable = []
+    for checked in dataset.recordings(part):
+        placed = dataset.repaired.placed(checked)
+        own = dataset.split.of(part, recording=checked.info.name)
+        usable += [each for each in own if in_stretches(placed.times[placed.mask], [each]).any()]
+    return usable
 
 
 def _labels(checked: CheckedRecording) -> tuple[Label, ...]:
@@ -102,7 +132,7 @@ def _split(
     return kept, problems
 
 
-def _require_frames(dataset: Dataset) -> None:
+def _require_frames(dataset: Dataset, cure: str) -> None:
     for part, fewest in _FEWEST_FRAMES.items():
         frames = 0
         for checked in dataset.recordings(part):
@@ -114,5 +144,5 @@ def _require_frames(dataset: Dataset) -> None:
             raise InputError(
                 f"{dataset.repaired.speaker.name}: only {frames} usable frames fall in part "
                 f"{part}, with {dataset.split.guard:g} s left between the parts and copies left "
-                "out; add recordings, or hold out less with --test-fraction or --split"
+                f"out; add recordings, or {cure}"
             )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mri_inv.core.errors import InputError
 from mri_inv.core.outputs import OutputFile
@@ -22,9 +22,13 @@ from mri_inv.preprocessing.repaired import RepairedSpeaker
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.folder import RUNS, check_cache, file_stem, first_free
 from mri_inv.viz.kind import Presentation, presentation_of
+from mri_inv.viz.table import Table
+
+if TYPE_CHECKING:
+    import pandas
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Check:
     """Get one from `check`."""
 
@@ -33,6 +37,22 @@ class Check:
     """How `fit` would divide the recordings."""
     refusal: str | None = None
     """Why `fit` would stop, if it would."""
+
+    def __repr__(self) -> str:
+        found = self.repaired
+        counts = f"{len(found.with_sound)} usable recordings, {len(found.problems)} findings"
+        return f"<Check of {found.speaker.name}: {counts}>"
+
+    def _repr_html_(self) -> str:
+        from mri_inv.viz.notebook import inline
+
+        return inline(repr(self), [self._table()])
+
+    def to_frame(self) -> pandas.DataFrame:
+        """`recordings()` as a frame."""
+        import pandas
+
+        return pandas.DataFrame(self.recordings())
 
     def recordings(self) -> list[dict[str, Any]]:
         """One row for each recording and each stray file, ready for JSON. None is unknown."""
@@ -60,9 +80,12 @@ class Check:
         return result | verdict | {"recordings": self.recordings()}
 
     def table(self) -> str:
-        from mri_inv.viz.table import Table
+        """The recordings and the findings, as the command prints them."""
         from mri_inv.viz.terminal import as_text
 
+        return as_text(self._table())
+
+    def _table(self) -> Table:
         summary = self.summary()
         columns = {
             "frames": ("Frames", "{}"),
@@ -86,9 +109,7 @@ class Check:
         notes += [f"Split {self.split}."] if self.split else []
         notes += self._presentation.check_notes(summary)
         title = f"Speaker {summary['speaker']}" + (" (simulated)" if summary["simulated"] else "")
-        return as_text(
-            Table(title, ["Recording", *(name for name, _ in columns.values())], rows, notes)
-        )
+        return Table(title, ["Recording", *(name for name, _ in columns.values())], rows, notes)
 
     def write_page(self, path: str | PathLike[str] | None = None) -> Path:
         """Write the self-contained page with pictures, by default under `runs/`.

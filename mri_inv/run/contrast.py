@@ -7,22 +7,25 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from mri_inv.core.errors import InputError, SettingsError
 from mri_inv.core.outputs import Protected
 from mri_inv.core.recording import Label, Sound
 from mri_inv.corpus.audio import read_audio
+from mri_inv.corpus.samples import sound_from
 from mri_inv.evaluation.closures import closed_below
 from mri_inv.evaluation.regions import REGIONS
 from mri_inv.evaluation.telling import delays, speech_span, telling_moments
 from mri_inv.features.alignment import SHORTEST_CLOSURE, probabilities
 from mri_inv.features.phones import STOPS
-from mri_inv.run.prediction import Prediction, export_file
+from mri_inv.run.prediction import Prediction
+from mri_inv.run.prediction_files import export_file
 from mri_inv.run.profile import Look
 from mri_inv.run.run import Audio, Run
 from mri_inv.viz.contrast import Sheet, Word, contrast_figure, contrast_video
 from mri_inv.viz.encode import write_video
-from mri_inv.viz.figures import render
+from mri_inv.viz.figures import laid_out, render
 
 SUFFIXES = (".mp4", ".png", ".pdf")
 MAX_SECONDS = 10
@@ -32,12 +35,22 @@ _MARGIN_SECONDS = 0.15
 _SAME_WIDTH = 0.2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Contrast:
     """Get one from `contrast`."""
 
     sheet: Sheet
     protected: Protected
+
+    def __repr__(self) -> str:
+        return f"<Contrast of {', '.join(word.title for word in self.sheet.words)}>"
+
+    def _repr_png_(self) -> bytes:
+        return render(contrast_figure(self.sheet), "png")[0]
+
+    def figure(self) -> Figure:
+        """Each word at its telling moment."""
+        return laid_out(contrast_figure(self.sheet))
 
     @property
     def moments(self) -> list[float]:
@@ -64,9 +77,10 @@ def contrast(
     if texts is not None and len(texts) != len(audio):
         raise SettingsError(f"{len(audio)} sounds need as many texts, with commas between")
     profile, painter = run.profile, run.profile.painter()
-    names = [f"sound {n}" if isinstance(e, Sound) else str(e) for n, e in enumerate(audio, 1)]
-    for each, name in zip(audio, names, strict=True):
-        _check_length(each if isinstance(each, Sound) else read_audio(each), name)
+    files = [each if isinstance(each, str | PathLike) else None for each in audio]
+    names = [str(file or f"sound {number}") for number, file in enumerate(files, 1)]
+    for each, file, name in zip(audio, files, names, strict=True):
+        _check_length(read_audio(file) if file else sound_from(each, None), name)
     predictions = [
         run.predict(each, text=text).looking(look) for each, text in zip_longest(audio, texts or ())
     ]

@@ -1,6 +1,6 @@
 """The whole toolkit in two minutes, on a simulated speaker."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.speaker import open_speaker
 from mri_inv.phantom.simulate import simulate
 from mri_inv.phantom.take import simulate_take
+from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.compare import COMPARISON, compare
 from mri_inv.run.fit import fit
 from mri_inv.run.folder import taking
@@ -18,8 +19,10 @@ from mri_inv.run.manifest import MANIFEST
 from mri_inv.run.run import RESULTS, load_run
 
 _SENTENCES = 30
+_DATA = DataSettings(test_fraction=0.2)
+"""Six test sentences, which are enough for intervals."""
 _MODELS = ("gmm", "arch2", "causal")
-_MRI_VIDEO, _AVATAR_VIDEO = "predicted.mp4", "avatar.mp4"
+_BUILTIN_VIDEO, _MRI_VIDEO, _AVATAR_VIDEO = "builtin.mp4", "predicted.mp4", "avatar.mp4"
 
 
 @dataclass(frozen=True)
@@ -30,24 +33,27 @@ class Demo:
     avatar_video: Path
 
 
-def demo(out: Path | None = None) -> Demo:
-    """Simulate a speaker, compare models on its MRI, fit its EMA, and predict a new sentence.
+def demo(out: Path | None = None, show: Callable[[Path], None] = lambda video: None) -> Demo:
+    """`show` the built-in run. Then simulate a speaker, compare models on its MRI, and fit its EMA.
 
     In the folder of a demo that was stopped, it goes on from there.
     """
     with taking(out, Path("demo"), _hold) as folder:
         corpus, mri, ema = (folder.path / name for name in ("corpus", "mri", "ema"))
+        unheard = simulate_take(_SENTENCES, sentences=1)
+        with folder.writing() as drafts:
+            load_run("builtin").predict(unheard.ema_sound).write(drafts / _BUILTIN_VIDEO)
+        show(folder.path / _BUILTIN_VIDEO)
         if not (corpus / "MRI").exists():
             log.info("Simulating %d sentences", _SENTENCES)
             simulate(corpus, sentences=_SENTENCES)
         if not (mri / COMPARISON).exists():
-            compare(open_speaker(corpus, "f1"), _MODELS, out=mri)
+            compare(open_speaker(corpus, "f1"), _MODELS, out=mri, data=_DATA)
         if not (ema / MANIFEST).exists():
-            fit(open_speaker(corpus, "f1", kind="ema"), "causal", out=ema)
-        unheard = simulate_take(_SENTENCES, sentences=1).sound
+            fit(open_speaker(corpus, "f1", kind="ema"), "causal", out=ema, data=_DATA)
         with folder.writing() as drafts:
-            load_run(mri / "causal").predict(unheard).write(drafts / _MRI_VIDEO)
-            load_run(ema).predict(unheard).write(drafts / _AVATAR_VIDEO)
+            load_run(mri / "causal").predict(unheard.sound).write(drafts / _MRI_VIDEO)
+            load_run(ema).predict(unheard.sound).write(drafts / _AVATAR_VIDEO)
     return Demo(
         (mri / RESULTS).read_text(encoding="utf-8"),
         mri / "report.html",
@@ -59,5 +65,5 @@ def demo(out: Path | None = None) -> Demo:
 @contextmanager
 def _hold(path: Path) -> Iterator[OutputFolder]:
     folder = OutputFolder(path, "demo", last=_AVATAR_VIDEO)
-    with folder.held(protecting(), [_MRI_VIDEO]):
+    with folder.held(protecting(), [_BUILTIN_VIDEO, _MRI_VIDEO]):
         yield folder

@@ -82,17 +82,20 @@ def _check_against_saved(run: Run, evaluation: Evaluation) -> None:
 
 def assess(run: Run, dataset: Dataset) -> Assessment:
     """Score `run` on the test part of `dataset`, and on the validation part if that is fair."""
-    mean, target = run.profile.arrays["mean"], run.target
-    trials, seconds = _trials(run, dataset, "test")
-    assessment = Assessment(run, trials, seconds)
-    if trials:
-        scores, tract = score(trials, target, mean), run.profile.score_tract(trials)
-        closures = _closures(run, trials, tract)
-        assessment = replace(assessment, scores=scores, tract=tract, closures=closures)
+    assessment = scored(run, *_trials(run, dataset, "test"))
     valid = [] if run.manifest.refitted else _trials(run, dataset, "valid")[0]
-    assessment = replace(assessment, validation=score(valid, target, mean) if valid else None)
-    verdict = _beats_mean(run, trials or valid, assessment.scores or assessment.validation)
-    return replace(assessment, beats_mean=verdict)
+    validation = score(valid, run.target, run.profile.arrays["mean"]) if valid else None
+    verdict = assessment.beats_mean if assessment.trials else _beats_mean(run, valid, validation)
+    return replace(assessment, validation=validation, beats_mean=verdict)
+
+
+def scored(run: Run, trials: list[Trial], predict_seconds: float | None) -> Assessment:
+    if not trials:
+        return Assessment(run, trials, predict_seconds)
+    scores = score(trials, run.target, run.profile.arrays["mean"])
+    tract, verdict = run.profile.score_tract(trials), _beats_mean(run, trials, scores)
+    closures = _closures(run, trials, tract)
+    return Assessment(run, trials, predict_seconds, scores, tract, closures, beats_mean=verdict)
 
 
 def _closures(run: Run, trials: list[Trial], tract: TractScores | None) -> ClosureScores | None:
@@ -137,7 +140,9 @@ def _trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float 
             measured = np.isfinite(run.profile.widths(whole.targets[:1])).any()
             labels, phones = phones_of(dataset, checked, by_ear=bool(measured))
         trials += [_trial(whole, predicted, own_times, each, labels, phones) for each in stretches]
-    return [trial for trial in trials if trial.mask.any()], taken / heard if heard else None
+    mean = run.profile.arrays["mean"]
+    usable = [replace(trial, training_mean=mean) for trial in trials if trial.mask.any()]
+    return usable, taken / heard if heard else None
 
 
 def _trial(

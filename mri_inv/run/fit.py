@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -50,9 +51,16 @@ from mri_inv.run.manifest import (
     write_record,
 )
 from mri_inv.run.profile import SpeakerProfile
-from mri_inv.run.reporting import REPORT_FILES, Evaluation
-from mri_inv.run.run import METRICS, WEIGHTS, Run
-from mri_inv.run.settings import Settings, configure, describe, describe_model, describe_parts
+from mri_inv.run.reporting import REPORT_FILES, Assessment, Evaluation
+from mri_inv.run.run import METRICS, WEIGHTS, Run, load_run
+from mri_inv.run.settings import (
+    Settings,
+    assigned,
+    configure,
+    describe,
+    describe_model,
+    describe_parts,
+)
 from mri_inv.run.starting import Start, open_start, own_model, starting_point
 
 _SAMPLE_FRAMES = 2000
@@ -98,7 +106,7 @@ def choose(
 ) -> tuple[DataSettings, list[Model]]:
     """Look up the models, apply the settings, pin any pretrained weights, and widen the guard."""
     found = [find_model(each, speaker.kind) if isinstance(each, str) else each for each in models]
-    data, found = configure(data or DataSettings(), found, settings or {})
+    data, found = configure(data or DataSettings(), found, assigned(settings))
     for index, model in enumerate(found):
         if isinstance(model.front_end, Pinnable):
             found[index] = replace(model, front_end=model.front_end.pinned())
@@ -183,6 +191,16 @@ def fit_dataset(
                 evaluation.draft_report(drafts)
             write_record(drafts / MANIFEST, manifest)
     return run, evaluation
+
+
+def fit_for_comparison(
+    dataset: Dataset, model: Model, folder: Path, *, device: str, **options: Any
+) -> Assessment:
+    """Fit on the training part alone, unless that is finished. `options` are `fit_dataset`'s."""
+    if (folder / MANIFEST).exists():
+        return assess(load_run(folder, model=model, device=device), dataset)
+    _, alone = fit_dataset(dataset, model, folder, device=device, may_refit=False, **options)
+    return alone.assessments[0]
 
 
 def _with_sharp_frames(run: Run, examples: Sequence[Example]) -> Run:

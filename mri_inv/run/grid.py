@@ -35,6 +35,8 @@ class Grid:
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The same in every cell."""
     target: Kind | None = None
+    folds: int = 1
+    """With more than one, each cell is cross-validated."""
 
     def __post_init__(self) -> None:
         if isinstance(self.vary, Mapping):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mri_inv.core.files import write_text
 from mri_inv.evaluation.regions import REGIONS
@@ -13,10 +13,14 @@ from mri_inv.run.heads import JointRecord, head_folder
 from mri_inv.run.run import RESULTS, Run, load_run
 from mri_inv.run.voices import SECONDS
 from mri_inv.viz.closure_tables import region_name
+from mri_inv.viz.notebook import inline
 from mri_inv.viz.page import write_page
 from mri_inv.viz.results import PAGE, PRIVATE, PRIVATE_PAGE
-from mri_inv.viz.table import Table, number, save_table
+from mri_inv.viz.table import Table, as_frame, number, save_table
 from mri_inv.viz.terminal import as_text
+
+if TYPE_CHECKING:
+    import pandas
 
 
 class _Head(NamedTuple):
@@ -25,14 +29,25 @@ class _Head(NamedTuple):
     seconds: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class JointRun:
     """Get one from `fit_joint`."""
 
     folder: Path
     record: JointRecord
 
+    def __repr__(self) -> str:
+        return f"<JointRun {self.folder}: {len(self.record.speakers)} speakers>"
+
+    def _repr_html_(self) -> str:
+        return inline(repr(self), list(self._tables({}).values()))
+
+    def to_frame(self) -> pandas.DataFrame:
+        """A row for each speaker."""
+        return as_frame(self._speakers({}))
+
     def head(self, speaker: str) -> Run:
+        """That speaker's own run."""
         return load_run(self.folder, speaker=speaker)
 
     def table(self) -> str:

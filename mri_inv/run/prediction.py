@@ -1,26 +1,34 @@
-"""Predicted frames, and saving them as video or as numbers."""
+"""Predicted frames, and all that is measured on them."""
 
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 import numpy as np
 
-from mri_inv.core.errors import RunError, SettingsError
-from mri_inv.core.outputs import OutputFile, Protected
+from mri_inv.core.errors import SettingsError
+from mri_inv.core.example import Trial
+from mri_inv.core.outputs import Protected
 from mri_inv.core.recording import Label, Sound
-from mri_inv.corpus.protection import EXPORT, protecting
-from mri_inv.corpus.textgrid import write_textgrid
+from mri_inv.corpus.protection import protecting
+from mri_inv.corpus.sound_files import labels_beside
+from mri_inv.corpus.sources import content_digest
+from mri_inv.corpus.splits import Stretch, in_stretches
 from mri_inv.features.alignment import decode, hear_phones
-from mri_inv.models.predictor import Piece
+from mri_inv.models.predictor import PIECE_SECONDS, Piece
+from mri_inv.run import tidy
+from mri_inv.run.prediction_files import export_file, write_prediction
 from mri_inv.run.profile import Look, SpeakerProfile, View
 from mri_inv.run.words import Hear
-from mri_inv.viz.export import write_csv, write_mat, write_npz
 
-SUFFIXES = (".mp4", ".gif", ".npz", ".csv", ".mat", ".TextGrid")
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
 
 
 class ActualFrames(NamedTuple):
@@ -35,8 +43,10 @@ class ActualFrames(NamedTuple):
         return np.where(self.mask, self.times, np.nan)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Prediction:
+    """Get one from `Run.predict`. In a notebook it plays as a video."""
+
     profile: SpeakerProfile
     sound: Sound
     times: np.ndarray
@@ -46,8 +56,8 @@ class Prediction:
     recorded: ActualFrames | None = None
     labels: tuple[Label, ...] = ()
     """On the clock of `sound`."""
-    origins: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """Each frame's `recording` and `trial`, where `sound` is several stretches end to end."""
+    trials: Sequence[Trial] = ()
+    """Where `sound` is several of them end to end."""
     protected: Protected = field(default_factory=protecting)
     guided: bool = False
     """Whether `sharp` shows the phones of `labels`, whatever the sound."""
@@ -55,6 +65,27 @@ class Prediction:
     """Above 1 if most of its speech is unusual for the run; None if that is not known."""
     hear: Hear | None = None
     """Gives `heard`, if the listener may already have been asked."""
+    file: Path | None = None
+    name: str = "sound"
+    """What tables call the file."""
+    met: Mapping[str, Sequence[Stretch]] = field(default_factory=dict)
+    """How the run split each of its own sounds, by the digest of its file."""
+
+    def __repr__(self) -> str:
+        target, remark = self.profile.target, self.profile.remark
+        size = f"{len(self.times)} frames of {' x '.join(map(str, target.shape))}"
+        facts = [f"{self.sound.seconds:.2f} s", size, "guided" * self.guided, remark]
+        return f"<Prediction of {self.name}: {', '.join(filter(None, facts))}>"
+
+    def _repr_html_(self) -> str:
+        from mri_inv.viz.notebook import inline
+
+        if not self.profile.video_seconds:
+            return inline(repr(self))
+        with tempfile.TemporaryDirectory() as folder:
+            video = self._beginning().write(Path(folder, "inline.mp4")).read_bytes()
+        cut = [f"These are its first {PIECE_SECONDS:g} s."] * (self.sound.seconds > PIECE_SECONDS)
+        return inline(repr(self), lines=cut, video=video)
 
     @property
     def frames(self) -> np.ndarray:
@@ -81,24 +112,55 @@ class Prediction:
         """The `labels`, or else the phones that the listener hears."""
         return self.labels or decode(self.heard, self.sound.seconds)
 
-    def looking(self, look: Look) -> Prediction:
-        """With `mean`, one that shows the least-error frames."""
-        if look not in get_args(Look):
-            raise SettingsError(f"look is {look!r}; give {' or '.join(get_args(Look))}")
-        if look == "sharp":
-            return self
-        return replace(self, pieces=lambda: (Piece(e.frames) for e in self.each()), guided=False)
+    @property
+    def traces(self) -> pandas.DataFrame:
+        """By time, a column for each region's width or each coil channel, as shown."""
+        import pandas
 
-    def each(self) -> Iterator[Piece]:
-        """The pieces, which are computed anew only if they are not in memory."""
-        return iter([self._whole]) if "_whole" in vars(self) else self.pieces()
+        (names, unit), index = self.profile.trace_names(), pandas.Index(self.times, name="time (s)")
+        return pandas.DataFrame(self.measured["predicted"], index, pandas.Index(names, name=unit))
 
-    @cached_property
-    def _whole(self) -> Piece:
-        return Piece.joined(self.pieces())
+    @property
+    def contours(self) -> pandas.DataFrame:
+        """A row for each point on the edges between air and tissue, in pixels of the whole scan."""
+        import pandas
 
-    def _shaped(self, frames: np.ndarray) -> np.ndarray:
-        return frames.reshape(-1, *self.profile.target.shape)
+        frames = (frame for piece in self.each() for frame in piece.shown)
+        points = [
+            np.column_stack([np.tile([index, self.times[index], number], (len(line), 1)), line])
+            for index, frame in enumerate(frames)
+            for number, line in enumerate(self.profile.contours(frame))
+        ]
+        names = ["frame", "time (s)", "line", "x", "y"]
+        table = pandas.DataFrame(np.concatenate([np.empty((0, 5)), *points]), columns=names)
+        return table.astype({"frame": int, "line": int})
+
+    def to_frame(self) -> pandas.DataFrame:
+        """The long table of `--table`: a row for each frame and region."""
+        return tidy.joined(map(tidy.frame_table, self._by_file(by_ear=False)))
+
+    def tokens(self) -> pandas.DataFrame:
+        """The table of `--tokens`: a row for each phone token and region."""
+        return tidy.joined(map(tidy.token_table, self._by_file(by_ear=True)))
+
+    def figure(self) -> Figure:
+        """The traces under the phones."""
+        from mri_inv.viz.figures import laid_out
+        from mri_inv.viz.line_figures import traces_figure
+
+        names, unit = self.profile.trace_names()
+        labels = [f"{name.replace('_', ' ')}\n({unit})" for name in names]
+        series = {self.called if k == "predicted" else k: v for k, v in self.measured.items()}
+        drawn = traces_figure(
+            self.played,
+            series,
+            labels,
+            self.labels or self._beside or self.phones,
+            columns=1 + (len(names) > 6),
+            simulated=self.profile.simulated and not self.profile.builtin,
+        )
+        drawn.axes[0].figure.supxlabel(self.profile.remark * self.profile.builtin, fontsize=7)
+        return laid_out(drawn)
 
     def save(
         self,
@@ -110,10 +172,10 @@ class Prediction:
         look: Look = "sharp",
         overwrite: bool = False,
     ) -> Path:
-        """Write `.mp4`, `.gif`, `.npz`, `.csv`, `.mat` or `.TextGrid`, by suffix.
+        """Write `.mp4`, `.gif`, `.npz`, `.csv`, `.mat`, `.TextGrid` or `.Collection`, by suffix.
 
         An MRI video shows actual | predicted | error if frames were `recorded`, and an EMA
-        video shows the avatar. For MRI, `.csv` and `.mat` hold the constriction traces.
+        video shows the avatar. For MRI, `.csv`, `.mat` and `.Collection` hold the traces.
         `overwrite` replaces only an earlier export that is unchanged.
         """
         file = export_file(Path(path), self.protected, overwrite=overwrite)
@@ -121,99 +183,109 @@ class Prediction:
             self.write(draft, slow=slow, contours=contours, view=view, look=look)
         return file.path
 
-    def write(
-        self,
-        path: Path,
-        *,
-        slow: float = 1.0,
-        contours: bool = False,
-        view: View = "both",
-        look: Look = "sharp",
-        silent: bool = False,
-    ) -> Path:
-        """As `save`, without checking that `path` may be written."""
-        target, shown = self.profile.target, self.looking(look)
-        match path.suffix.lower():
-            case ".npz":
-                series, simulated = map(_series, self.each()), self.profile.simulated
-                write_npz(path, series, self.times, target, simulated=simulated, **self._extras())
-            case ".textgrid":
-                write_textgrid(path, self.phones, self.sound.seconds)
-            case ".csv":
-                write_csv(path, *shown._columns(), self.times, shown._places())
-            case ".mat":
-                values, names, _ = shown._columns()
-                write_mat(
-                    path,
-                    values,
-                    names,
-                    target.fps,
-                    self.sound,
-                    times=self.played,
-                    steps=shown._steps(),
-                )
-            case _:
-                from mri_inv.viz.encode import write_video
+    def write(self, path: Path, **options: Any) -> Path:
+        """As `save`, without checking that `path` may be written.
 
-                pictures, fps = self.profile.video(shown, slow=slow, contours=contours, view=view)
-                write_video(path, pictures, fps, None if silent else self.sound, slow=slow)
+        :meta private:
+        """
+        write_prediction(self, path, **options)
         return path
+
+    def looking(self, look: Look) -> Prediction:
+        """With `mean`, one that shows the least-error frames."""
+        if look not in get_args(Look):
+            raise SettingsError(f"look is {look!r}; give {' or '.join(get_args(Look))}")
+        if look == "sharp":
+            return self
+        return replace(self, pieces=lambda: (Piece(e.frames) for e in self.each()), guided=False)
+
+    def each(self) -> Iterator[Piece]:
+        """The pieces. Those of a long sound are computed anew, unless they are in memory."""
+        kept = "_whole" in vars(self) or self.sound.seconds <= PIECE_SECONDS
+        return iter([self._whole]) if kept else self.pieces()
+
+    @cached_property
+    def measured(self) -> dict[str, np.ndarray]:
+        """The `predicted` traces as arrays, and any `unguided` and `actual` ones."""
+        traces, names = self.profile.traces, ["predicted", "unguided"][: 1 + self.guided]
+        parts = [[*map(traces, (e.shown, e.unguided)[: len(names)])] for e in self.each()]
+        series = dict(zip(names, np.concatenate(parts, 1), strict=True))
+        if self.recorded:
+            frames, mask, _ = self.recorded
+            series["actual"] = np.where(mask[:, None], traces(frames), np.nan)
+        return series
+
+    @property
+    def called(self) -> str:
+        """What its frames are marked as."""
+        return "guided" if self.guided else "predicted"
 
     @property
     def played(self) -> np.ndarray:
         """Each frame's time in `sound`."""
         return self.profile.target.times(len(self.times))
 
-    def _extras(self) -> dict[str, np.ndarray]:
-        """What an `.npz` holds beside the frames."""
-        extras = {**self.origins, "recording_times": self.times} if self.origins else {}
-        extras["guided"] = np.array(self.guided)
-        if self.recorded:
-            extras["actual"] = self._shaped(self.recorded.frames)
-            extras |= {"mask": self.recorded.mask, "actual_times": self.recorded.known_times}
-        return extras
+    @property
+    def origins(self) -> dict[str, np.ndarray]:
+        """Each frame's `recording` and `trial`, if it has `trials`."""
+        counts = [len(each.times) for each in self.trials]
+        names = {
+            "recording": [e.recording for e in self.trials],
+            "trial": [e.name for e in self.trials],
+        }
+        return {key: np.repeat(each, counts) for key, each in names.items() if each}
 
-    def _places(self) -> dict[str, np.ndarray]:
-        """The last columns of a CSV, which say where each row comes from."""
-        if not self.recorded:
-            return {"guided": np.full(len(self.times), "yes")} if self.guided else {}
-        return {"actual_time (s)": self.recorded.known_times.round(6), **self.origins}
+    @cached_property
+    def _whole(self) -> Piece:
+        return Piece.joined(self.pieces())
 
-    def _steps(self) -> dict[str, np.ndarray]:
-        """The same for a `.mat`, which holds only numbers, at the start of each frame."""
-        if not self.origins:
-            return {"guided": np.ones(len(self.times))} if self.guided else {}
-        number = np.unique(self.origins["recording"], return_inverse=True)[1] + 1.0
-        return {"recording": number, "recording_time": self.times - self.played[0]}
+    @cached_property
+    def _beside(self) -> tuple[Label, ...]:
+        return labels_beside(self.file) if self.file else ()
 
-    def _columns(self) -> tuple[np.ndarray, Sequence[str], str]:
-        """Values, their names and their unit, with any unguided or actual ones after the rest."""
-        (names, unit), traces = self.profile.trace_names(), self.profile.traces
-        parts = [
-            np.hstack([traces(each) for each in (piece.shown, piece.unguided)[: 1 + self.guided]])
-            for piece in self.each()
-        ]
-        values, prefixes = np.concatenate(parts), ["", "unguided_"][: 1 + self.guided]
-        if self.recorded:
-            frames, mask, _ = self.recorded
-            values = np.hstack([values, np.where(mask[:, None], traces(frames), np.nan)])
-            prefixes.append("actual_")
-        return values, [prefix + name for prefix in prefixes for name in names], unit
+    def _shaped(self, frames: np.ndarray) -> np.ndarray:
+        return frames.reshape(-1, *self.profile.target.shape)
 
+    def _beginning(self) -> Prediction:
+        """What the first piece's seconds hold."""
+        count = int(np.searchsorted(self.played, PIECE_SECONDS))
+        if count == len(self.times):
+            return self
+        rate, pieces, length = self.sound.sample_rate, [], 0
+        for piece in self.each():
+            pieces.append(piece)
+            if (length := length + len(piece.frames)) >= count:
+                break
+        first = Piece._make(e if e is None else e[:count] for e in Piece.joined(pieces))
+        sound = Sound(self.sound.samples[: round(PIECE_SECONDS * rate)], rate)
+        return replace(self, sound=sound, times=self.times[:count], pieces=lambda: iter([first]))
 
-def _series(piece: Piece) -> dict[str, np.ndarray]:
-    """Under their names in an `.npz`."""
-    sharp = {} if piece.sharp is None else {"sharp": piece.shown}
-    unguided = {} if piece.guided is None else {"unguided": piece.unguided}
-    return {"frames": piece.frames} | sharp | unguided
+    def _by_file(self, *, by_ear: bool) -> Iterator[tidy.Traces]:
+        """Without labels, phones are found `by_ear`, or there are none."""
+        names, unit = self.profile.trace_names()
+        series = {self.called if k == "predicted" else k: v for k, v in self.measured.items()}
+        step = 1 / float(self.profile.target.fps)
+        whole = tidy.Traces(self.name, self.times, step, series, names, unit, (), None)
+        if not self.trials:
+            labels = self.labels or self._beside or (self.phones if by_ear else ())
+            yield whole._replace(labels=labels, parts=self._parts())
+        first = 0
+        for name, same in groupby(self.trials, lambda each: each.recording):
+            trials = list(same)
+            rows = slice(first, first := first + sum(len(each.times) for each in trials))
+            labels = tuple({e: None for t in trials for e in (t.tier if by_ear else t.labels)})
+            yield whole._replace(
+                file=name,
+                times=self.times[rows],
+                series={key: each[rows] for key, each in series.items()},
+                labels=labels,
+                parts=np.full(rows.stop - rows.start, "test"),
+            )
 
-
-def export_file(
-    path: Path, protected: Protected, *, overwrite: bool, suffixes: Sequence[str] = SUFFIXES
-) -> OutputFile:
-    """The place for an export, if it may be written."""
-    if path.suffix.lower() not in map(str.lower, suffixes):
-        raise RunError(f"{path}: the name must end in one of {' '.join(suffixes)}")
-    file = OutputFile(path, EXPORT, protected, overwrite)
-    file.check()
-    return file
+    def _parts(self) -> np.ndarray | None:
+        if not (self.file and self.met and (stretches := self.met.get(content_digest(self.file)))):
+            return None
+        parts = np.full(len(self.times), "", object)
+        for each in stretches:
+            parts[in_stretches(self.times, [each])] = each.part
+        return parts

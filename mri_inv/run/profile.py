@@ -80,6 +80,10 @@ class SpeakerProfile:
         """What sharp frames need, from a `(T, D)` sample of training frames."""
         return Articulators.of_channels(sample)
 
+    def contours(self, frame: np.ndarray) -> list[np.ndarray]:
+        """The edges of the airway in a `(D,)` frame, as `(N, 2)` x, y in the whole picture."""
+        raise RunError(f"a run of {self.target.kind} has no contours; take its traces")
+
     def painter(self) -> Painter:
         raise RunError(f"a run of {self.target.kind} has no picture; use `predict`")
 

@@ -19,6 +19,8 @@ from mri_inv.run.prediction import ActualFrames, Prediction
 from mri_inv.run.run import Run
 from mri_inv.run.words import timed_phones
 
+TEST_DATA = "the test data"
+
 
 def predict_with_actual(
     run: Run, audio: Path, movement: Path, labels: Path | None = None, text: str | None = None
@@ -85,8 +87,6 @@ def join_trials(run: Run, dataset: Dataset, trials: Sequence[Trial]) -> Predicti
         lambda: (Piece(trial.predicted, trial.sharp) for trial in trials),
         recorded,
         tuple(labels),
-        {
-            "recording": np.repeat([trial.recording for trial in trials], counts),
-            "trial": np.repeat([trial.name for trial in trials], counts),
-        },
+        trials,
+        name=TEST_DATA,
     )

@@ -1,16 +1,17 @@
 """Scores, tables, videos and the report of one or more runs on one test set."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mri_inv.core.errors import RunError
+from mri_inv.core.errors import RunError, SettingsError
 from mri_inv.core.example import Trial
 from mri_inv.core.files import write_text
 from mri_inv.core.outputs import OutputFolder, Protected
@@ -24,14 +25,22 @@ from mri_inv.models.estimator import Illustrated
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import worst_first
 from mri_inv.preprocessing.offsets import describe_clock
+from mri_inv.run.methods import methods
 from mri_inv.run.prediction import Prediction
 from mri_inv.run.recorded import join_trials
 from mri_inv.run.run import RESULTS, Run
+from mri_inv.viz.conclusion import conclusion
 from mri_inv.viz.kind import presentation_of
+from mri_inv.viz.notebook import inline
 from mri_inv.viz.privacy import sendable
 from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, ModelResult, Report
+from mri_inv.viz.table import Table, as_frame
 from mri_inv.viz.tables import report_tables, results_table
 from mri_inv.viz.terminal import as_text
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
 
 _VIDEO = "test.mp4"
 REPORT_FILES = (PAGE, PRIVATE_PAGE, RESULTS, _VIDEO)
@@ -52,12 +61,45 @@ class Assessment:
     """On the test data, or else on the validation data."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     """Get one from `evaluate` or `compare`."""
 
     dataset: Dataset
     assessments: Sequence[Assessment]
+    folds: int = 1
+    """With more than one, `dataset` and the runs are those of the first."""
+    seeds: Sequence[int] = ()
+    """Those that were averaged over."""
+
+    def __repr__(self) -> str:
+        errors = ", ".join(f"{name} {each.error:.2f}" for name, each in self.scores.items())
+        said = f"error in {self.report.target.unit}: {errors}" if errors else "no test data"
+        return f"<Evaluation, {said}>"
+
+    def _repr_html_(self) -> str:
+        return inline("Evaluation", self._tables(), lines=[self.conclusion])
+
+    @property
+    def conclusion(self) -> str:
+        """Which model is best, and which cannot be told apart from it."""
+        return conclusion(self.report)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper, and its references."""
+        return "\n\n".join(self.report.methods)
+
+    def to_frame(self, table: str = "results") -> pandas.DataFrame:
+        """One of the report's tables, such as `differences`, `closures` or `trials`."""
+        return as_frame(_named("table", table, report_tables(self.report)))
+
+    def figure(self, name: str = "errors") -> Figure:
+        """One of the private report's figures, such as `frames` or `constrictions`."""
+        from mri_inv.viz.figures import laid_out
+        from mri_inv.viz.report import figures_of
+
+        return laid_out(_named("figure", name, figures_of(self.report))())
 
     @property
     def runs(self) -> dict[str, Run]:
@@ -69,12 +111,15 @@ class Evaluation:
         return self.report.scores
 
     def table(self) -> str:
-        """The results and closures, any differences, and for EMA each coil's and the times."""
+        """The results and closures, any differences, for EMA each coil's, and the conclusion."""
+        last = [textwrap.fill(self.conclusion, 100) + "\n"] if self.scores else []
+        return "\n".join([*map(as_text, self._tables()), *last])
+
+    def _tables(self) -> list[Table]:
         shown = ["closures", *self.report.presentation.details]
         shown += ["differences"] if len(self.assessments) > 1 else []
         details = report_tables(self.sendable)
-        tables = [results_table(self.sendable), *(details[n] for n in shown if n in details)]
-        return "\n".join(map(as_text, tables))
+        return [results_table(self.sendable), *(details[n] for n in shown if n in details)]
 
     def metrics(self) -> dict[str, dict[str, Any]]:
         """What `metrics.json` holds, by model."""
@@ -139,18 +184,13 @@ class Evaluation:
         entries = [_entry(each) for each in self.assessments]
         first, repaired = self.assessments[0], self.dataset.repaired
         if BASELINE not in self.runs and first.trials:
-            mean = first.run.profile.arrays["mean"]
-            flat = [
-                replace(t, predicted=np.broadcast_to(mean, t.actual.shape), sharp=None)
-                for t in first.trials
-            ]
-            entries.insert(0, ModelResult(BASELINE, score(flat, repaired.target, mean), flat))
+            entries.insert(0, _baseline(first))
         plans = [run.manifest.plan for run in self.runs.values()]
         simulated = repaired.speaker.simulated or first.run.manifest.simulated
         names = {each.name for each in repaired.speaker.recordings}
         listed = [*sorted(names), *sorted({each.recording for each in repaired.problems} - names)]
         aliases = {name: f"recording {number}" for number, name in enumerate(listed, start=1)}
-        paper = scoring_of(repaired.target).published
+        paper, seeds = scoring_of(repaired.target).published, len(self.seeds) or 1
         return Report(
             speaker=repaired.speaker.name,
             simulated=simulated,
@@ -160,10 +200,13 @@ class Evaluation:
             heads=presentation_of(repaired.target).heads(repaired),
             problems=worst_first(repaired.problems),
             facts=self._facts({name: name for name in listed}),
-            settings={"data": _without_folders(plans[0].data), "seed": plans[0].seed}
+            settings={"data": _without_folders(plans[0].data), "seed": self.seeds or plans[0].seed}
             | {plan.model: plan.settings for plan in plans},
             published=paper if paper and not simulated and paper.used(repaired.speaker) else None,
             aliases=aliases if self._real else {},
+            methods=methods(self.dataset, [*self.runs.values()], first.scores, self.folds, seeds),
+            folds=self.folds,
+            seeds=seeds,
         )
 
     @property
@@ -202,7 +245,9 @@ class Evaluation:
         }
         for name, run in self.runs.items():
             if choices := run.manifest.choices:
-                facts[f"Chosen for {name}"] = ", ".join(f"{k} {v}" for k, v in choices.items())
+                facts[f"Chosen for {name}{' in fold 1' * (self.folds > 1)}"] = ", ".join(
+                    f"{k} {v}" for k, v in choices.items()
+                )
         return facts
 
 
@@ -211,6 +256,24 @@ def report_folder(path: Path, protected: Protected) -> OutputFolder:
     folder = OutputFolder(path, "report")
     folder.check(protected, REPORT_FILES, afresh=True)
     return folder
+
+
+def _named[Item](what: str, name: str, items: Mapping[str, Item]) -> Item:
+    if name not in items:
+        raise SettingsError(f"there is no {what} {name!r}; choose from {', '.join(items)}")
+    return items[name]
+
+
+def _baseline(assessment: Assessment) -> ModelResult:
+    """The training mean, on the same trials."""
+    profile = assessment.run.profile
+    mean = profile.arrays["mean"]
+    flat = [
+        replace(t, predicted=np.broadcast_to(t.mean_frame(mean), t.actual.shape), sharp=None)
+        for t in assessment.trials
+    ]
+    scores = score(flat, profile.target, mean)
+    return ModelResult(BASELINE, scores, flat, tract=profile.score_tract(flat))
 
 
 def _entry(assessment: Assessment) -> ModelResult:

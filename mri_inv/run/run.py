@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, get_args, overload
 
 import numpy as np
 import safetensors.numpy
@@ -17,14 +17,16 @@ from mri_inv.core.errors import InputError, RunError, SettingsError
 from mri_inv.core.files import atomic_write
 from mri_inv.core.outputs import Protected
 from mri_inv.core.progress import log
-from mri_inv.core.recording import Label, Sound, Source
+from mri_inv.core.recording import Label, Part, Sound, Source
 from mri_inv.core.target import Target
 from mri_inv.core.time import seconds_to_frames
 from mri_inv.corpus.audio import read_audio
 from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.limits import check_bytes
 from mri_inv.corpus.protection import Corpus, protecting
+from mri_inv.corpus.samples import is_list, sound_from
 from mri_inv.corpus.sources import children, fold, reading
+from mri_inv.corpus.splits import Stretch
 from mri_inv.evaluation.baseline import caution
 from mri_inv.features.alignment import hear_phones
 from mri_inv.features.conditioning import condition
@@ -42,9 +44,13 @@ from mri_inv.run.heads import chosen_head
 from mri_inv.run.kind import fitting_of
 from mri_inv.run.manifest import MANIFEST, Manifest, read_manifest, refuse_newer_format
 from mri_inv.run.prediction import Prediction
+from mri_inv.run.predictions import Predictions, of_folder, of_list
 from mri_inv.run.profile import SpeakerProfile
 from mri_inv.run.saved_model import saved_model
 from mri_inv.run.words import Hear, known_phones, timed_phones
+
+if TYPE_CHECKING:
+    import pandas
 
 WEIGHTS = "model.safetensors"
 METRICS = "metrics.json"
@@ -53,10 +59,11 @@ RESULTS = "results.txt"
 BUILTIN = {"builtin": "mri", "builtin-avatar": "ema"}
 """The names of the runs that need no folder, and their kinds."""
 
-Audio = str | PathLike[str] | Sound
+Audio = str | PathLike[str] | Sound | np.ndarray | tuple[Any, Any]
+Labels = str | PathLike[str] | Sequence[Label]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Run:
     """Get one from `fit` or `load_run`."""
 
@@ -66,6 +73,27 @@ class Run:
     arrays: State
     """The estimator's state as `model.*`, any listener as `front_end.*`, `speaker.*`, `sharp.*`."""
     device: str = "cpu"
+
+    def __repr__(self) -> str:
+        plan, remark = self.manifest.plan, self.profile.remark
+        facts = [f"{self.model.name} for {self.target.kind}", remark or plan.speaker]
+        return f"<Run {self.folder}: {', '.join(facts)}>"
+
+    def _repr_html_(self) -> str:
+        from mri_inv.viz.notebook import inline
+        from mri_inv.viz.tables import saved_results_table
+
+        scored = (self.files / METRICS).is_file() and self.manifest.takes and self.metrics["test"]
+        return inline(
+            repr(self), [saved_results_table(self.metrics, self.target)] if scored else []
+        )
+
+    def to_frame(self) -> pandas.DataFrame:
+        """Its saved test scores, with their intervals and beside those of the mean."""
+        from mri_inv.viz.table import as_frame
+        from mri_inv.viz.tables import saved_results_table
+
+        return as_frame(saved_results_table(self.metrics, self.target))
 
     @property
     def target(self) -> Target:
@@ -114,28 +142,58 @@ class Run:
         """The run that a stream predicts with."""
         return self
 
+    @overload
+    def predict(
+        self, audio: list[Audio], *, text: str | None = None, sample_rate: int | None = None
+    ) -> Predictions: ...
+    @overload
     def predict(
         self,
         audio: Audio,
         *,
         text: str | None = None,
-        labels: str | PathLike[str] | Sequence[Label] | None = None,
-    ) -> Prediction:
-        """Predict from an audio or video file, or a `Sound`, of any rate and level.
+        labels: Labels | None = None,
+        sample_rate: int | None = None,
+    ) -> Prediction: ...
+    def predict(
+        self,
+        audio: Any,
+        *,
+        text: str | None = None,
+        labels: Labels | None = None,
+        sample_rate: int | None = None,
+    ) -> Prediction | Predictions:
+        """Predict from an audio or video file, a `Sound`, or an array with its `sample_rate`.
 
         With the English `text` that is spoken, or timed phones as `labels`, a run that has a
         listener also shows what those should look like.
+        A list of sounds, or a folder, gives `Predictions`.
         """
         if text is not None and labels is not None:
             raise SettingsError("give the text or the labels, and not both")
-        if not isinstance(audio, str | PathLike | Sound):
-            raise InputError(
-                f"cannot predict from {type(audio).__name__} values; give the path of an audio "
-                "file, or mri_inv.Sound(samples, sample_rate)"
-            )
         self.warn_if_no_better_than_mean()
-        name = "the sound" if isinstance(audio, Sound) else str(audio)
-        sound = audio if isinstance(audio, Sound) else read_audio(audio)
+        is_path = isinstance(audio, str | PathLike)
+        one = partial(self.predict_one, text=text, labels=labels, sample_rate=sample_rate)
+        if not (Path(audio).is_dir() if is_path else is_list(audio)):
+            return one(audio)
+        if labels is not None:
+            raise SettingsError("labels belong to one sound; predict each by itself")
+        return of_folder(Path(audio), one) if is_path else of_list(list(audio), one)
+
+    def predict_one(
+        self,
+        audio: Audio,
+        text: str | None = None,
+        labels: Labels | None = None,
+        sample_rate: int | None = None,
+    ) -> Prediction:
+        """As `predict`, without its caution about the run.
+
+        :meta private:
+        """
+        file = Path(audio) if isinstance(audio, str | PathLike) else None
+        name = str(file or "the sound")
+        sound = read_audio(file) if file else sound_from(audio, sample_rate)
         if np.ndim(sound.samples) != 1 or not np.isfinite(np.sum(sound.samples)):
             raise InputError(f"{name}: give one channel of finite samples")
         times = self.target.times(seconds_to_frames(sound.seconds, self.target.fps))
@@ -152,7 +210,7 @@ class Run:
                 name,
             )
         if isinstance(labels, str | PathLike):
-            labels = read_labels(Path(labels), None if isinstance(audio, Sound) else Path(audio))
+            labels = read_labels(Path(labels), file)
         hear = cache(partial(hear_phones, sound))
         labels, known = self._guidance(sound, name, text, tuple(labels or ()), hear)
         pieces = partial(self.predictor.pieces, heard, times, known)
@@ -166,7 +224,16 @@ class Run:
             guided=known is not None,
             strangeness=strangeness,
             hear=hear,
+            file=file and file.absolute(),
+            name=file.name if file else "sound",
+            met=self._met,
         )
+
+    @cached_property
+    def _met(self) -> dict[str, list[Stretch]]:
+        split, takes = self.manifest.split, self.manifest.takes
+        own = ((e.audio_digest, split.of(*get_args(Part), recording=e.name)) for e in takes)
+        return {digest: stretches for digest, stretches in own if digest and stretches}
 
     @cached_property
     def voice(self) -> Voice:

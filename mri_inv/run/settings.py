@@ -16,6 +16,7 @@ from pydantic_core import to_jsonable_python
 
 from mri_inv.core.conversion import converted
 from mri_inv.core.errors import SettingsError
+from mri_inv.core.spelling import pairs
 from mri_inv.corpus.sources import read_text
 from mri_inv.preprocessing.settings import DataSettings
 
@@ -44,6 +45,13 @@ def read_settings(path: Path) -> dict[str, Any]:
         key: path.parent / value if _parts(key)[-1] in files and isinstance(value, str) else value
         for key, value in settings.items()
     }
+
+
+def assigned(settings: Settings | str | Sequence[str] | None) -> dict[str, Any]:
+    """Settings may also be spelt as for `--set`: `"rbm.epochs=50"`, or a list of such."""
+    if settings is None or isinstance(settings, Mapping):
+        return dict(settings or {})
+    return pairs([settings] if isinstance(settings, str) else settings)
 
 
 def overrule(settings: Settings, stronger: Settings) -> dict[str, Any]:
@@ -143,7 +151,7 @@ def _under(settings: Settings, name: str) -> dict[str, Any]:
 
 
 def _parts(key: str) -> list[str]:
-    parts = [part.strip() for part in key.lower().replace("-", "_").split(".")]
+    parts = [part.strip() for part in key.lower().removeprefix("--").replace("-", "_").split(".")]
     return ["data", *parts] if parts[0] in _DATA_NAMES and not parts[1:] else parts
 
 

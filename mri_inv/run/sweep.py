@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from mri_inv.core.digest import digest
@@ -14,18 +15,19 @@ from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.core.progress import log
 from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.speaker import common_kind, open_speaker
-from mri_inv.evaluation.kind import scoring_of
 from mri_inv.features.hardware import choose_device
 from mri_inv.models.estimator import Model
 from mri_inv.preprocessing.cache import Cache
-from mri_inv.preprocessing.prepare import prepare
+from mri_inv.preprocessing.dataset import Dataset
+from mri_inv.preprocessing.prepare import in_folds, prepare
 from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.catalogue import find_model
-from mri_inv.run.fit import choose, fit_dataset, plan_of
+from mri_inv.run.cross_validation import checked_folds, pooled
+from mri_inv.run.fit import choose, fit_for_comparison, plan_of
 from mri_inv.run.folder import RUNS, check_folders, file_stem, remove_checkpoints, taking
 from mri_inv.run.grid import Cell, Grid, cells_of
 from mri_inv.run.manifest import MANIFEST, read_record, write_record
-from mri_inv.run.run import load_run
+from mri_inv.run.reporting import Assessment
 from mri_inv.run.settings import configure, describe, matching, overrule
 from mri_inv.run.sweep_results import SWEEP_FILES, CellResult, Sweep
 from mri_inv.run.workers import ONE_AT_A_TIME, cluster
@@ -46,6 +48,7 @@ class _Context:
     folder: Path
     cache: Cache
     device: str
+    folds: int
 
     @property
     def checkpoints(self) -> Path:
@@ -84,7 +87,7 @@ def sweep(
     for values in ({key: value} for key in grid.vary for value in grid.vary[key]):
         configure(DataSettings(), list(models.values()), values)
     data, _ = configure(DataSettings(), list(models.values()), grid.settings)
-    files = data.absolute_files()
+    files, folds = data.absolute_files(), checked_folds(grid.folds, data)
     fixed, varied = {}, {}
     for name, model in models.items():
         fixed[name] = overrule(
@@ -94,14 +97,14 @@ def sweep(
     cells = cells_of(grid, varied)
 
     options = {name: value for name, value in opening.items() if value and name != "kind"}
-    source = (corpus.resolve(), {kind}, sorted(options.items()))
+    source = (corpus.resolve(), {kind}, sorted(options.items()), folds)
     keys = [digest(source, _identity(each, models[each.model], fixed)) for each in cells]
 
     hold = partial(_hold, keys=keys, protected=protected, widen=out is not None)
     stem = file_stem("sweep", *grid.speakers, *grid.models, *grid.vary)[:_LONGEST_NAME]
     with taking(out, RUNS / stem, hold) as folder:
-        context = _Context(corpus, opening, fixed, folder.path.absolute(), Cache(), device)
-        result = Sweep(folder.path, _outcomes(cells, context, scheduler))
+        context = _Context(corpus, opening, fixed, folder.path.absolute(), Cache(), device, folds)
+        result = Sweep(folder.path, _outcomes(cells, context, scheduler), folds)
         tabled = [key for key, each in zip(keys, result.outcomes, strict=True) if not each.error]
         with folder.writing() as drafts:
             result.draft(drafts)
@@ -186,35 +189,33 @@ def _fit_cell(cell: Cell, context: _Context) -> CellResult:
     speaker = open_speaker(context.corpus, cell.speaker, **context.opening)
     settings = overrule(context.settings[cell.model], dict(cell.values))
     data, (model,) = choose(speaker, [cell.model], None, settings)
-    dataset = prepare(speaker, data, context.cache)
-    # A model that went on to learn from the validation data could not be chosen by it.
-    plan = plan_of(dataset, model, cell.seed, may_refit=False)
-    key, cells = digest(plan)[:8], context.folder / _CELLS
-    folder = min((path.parent for path in cells.glob(f"*-{key}/{MANIFEST}")), default=None)
-    if folder is None:
-        folder = cells / file_stem(cell.speaker, cell.model, *dict(cell.values).values(), key)
-        device, stages = choose_device(context.device), context.checkpoints
-        fit_dataset(
-            dataset,
-            model,
-            folder,
-            seed=cell.seed,
-            device=device,
-            may_refit=False,
-            checkpoints=stages,
-            report=False,
-            protected=lambda path: None,  # `sweep` has checked, and a worker is elsewhere
-        )
-    run = load_run(folder, device="cpu")
-    metrics, headline = run.metrics, scoring_of(run.target).headline
+    folds = in_folds(prepare(speaker, data, context.cache), checked_folds(context.folds, data))
+    fits = [_fit_fold(cell, context, model, each) for each in folds]
+    run, whole = fits[0].run, pooled([fits])
     curves = [stage["valid"] for stage in run.manifest.curves.values() if "valid" in stage]
     return CellResult(
         cell,
-        run=folder.name,
+        run=run.folder.name,
         simulated=speaker.simulated,
         unit=run.target.unit,
-        validation=metrics["validation"][headline],
-        test=metrics["test"] and metrics["test"][headline],
+        validation=fmean(each.validation.error for each in fits if each.validation),
+        scores=whole.scores,
         curve=tuple(curves[-1]) if curves else (),
-        beats_mean=run.manifest.beats_mean,
+        beats_mean=whole.beats_mean,
+    )
+
+
+def _fit_fold(cell: Cell, context: _Context, model: Model, dataset: Dataset) -> Assessment:
+    key = digest(plan_of(dataset, model, cell.seed, may_refit=False))[:8]
+    cells = context.folder / _CELLS
+    new = cells / file_stem(cell.speaker, cell.model, *dict(cell.values).values(), key)
+    return fit_for_comparison(
+        dataset,
+        model,
+        min((path.parent for path in cells.glob(f"*-{key}/{MANIFEST}")), default=new),
+        seed=cell.seed,
+        device=choose_device(context.device),
+        checkpoints=context.checkpoints,
+        report=False,
+        protected=lambda path: None,  # `sweep` has checked, and a worker is elsewhere
     )

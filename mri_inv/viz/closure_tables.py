@@ -99,4 +99,5 @@ def _classes(scores: Mapping[str, ClosureScores], unit: str, notes: list[str]) -
         for name, each in scores.items()
     ]
     header = ["Phones", "Model", "Tokens", *map(region_name, regions)]
-    return Table(f"Mean error of each width by phone class, in {unit}", header, rows, notes, 2)
+    title = f"Mean error of each width by phone class, in {unit}"
+    return Table(title, header, rows, notes, 2, units=dict.fromkeys(header[3:], unit))

@@ -17,10 +17,10 @@ from mri_inv.core.recording import Label, Sound
 from mri_inv.core.time import frame_at, frame_times, seconds_to_frames
 from mri_inv.evaluation.regions import REGIONS
 from mri_inv.features.phones import IPA
-from mri_inv.viz.figures import INK, colours, shortened, styled
+from mri_inv.viz.figures import InlineFigure, colours, draw_phones, shortened, styled
 from mri_inv.viz.region_names import name_places, spoken
 
-_COLOURS = dict(zip(REGIONS, colours(REGIONS).values(), strict=True))
+_COLOURS = colours(REGIONS)
 _HEIGHTS = (2.7, 0.24, 0.7, *[0.36] * len(REGIONS))
 _COLUMN_INCHES = 2.7
 _RATE = 16_000
@@ -65,13 +65,13 @@ def contrast_figure(sheet: Sheet, *, still: bool = True) -> Figure:
     """Each word at its telling moment or, if not `still`, with a hole where its picture goes."""
     regions = [name for name in REGIONS if np.isfinite(sheet.words[0].traces[name]).all()]
     heights = _HEIGHTS[: 3 + len(regions)]
-    figure = Figure((0.8 + _COLUMN_INCHES * len(sheet.words), sum(heights) + 1.1))
+    figure = InlineFigure((0.8 + _COLUMN_INCHES * len(sheet.words), sum(heights) + 1.1))
     grid = figure.subplots(len(heights), len(sheet.words), height_ratios=heights)
     figure.supxlabel(f"Time (s).  {sheet.remark}.", fontsize=7)
     for word, (picture, tier, spectrum, *traces) in zip(sheet.words, grid.T, strict=True):
         _draw_picture(picture, sheet, word, still)
         start = sheet.span[0] + word.delay
-        _draw_phones(tier, word.labels, start)
+        draw_phones(tier, word.labels, start)
         _draw_spectrogram(spectrum, _stretch(sheet, word))
         for name, axes in zip(regions, traces, strict=True):
             top = max(each.traces[name].max() for each in sheet.words)
@@ -177,18 +177,6 @@ def _state(region: str, closed: bool) -> str:
     if region == "velum":
         return "" if closed else "\nopen"
     return "\nclosed" if closed and region != "tongue_root" else ""
-
-
-def _draw_phones(axes: Axes, labels: Sequence[Label], start: float) -> None:
-    for label in (each for each in labels if each.phone):
-        first, last = label.start - start, label.end - start
-        axes.axvspan(first, last, facecolor="#eef1f4", edgecolor="#8a939c", lw=0.5)
-        symbol = _symbol(label.phone)
-        axes.text(
-            (first + last) / 2, 0.45, symbol, ha="center", va="center", color=INK, clip_on=True
-        )
-    axes.set(yticks=[], ylim=(0, 1), frame_on=False)
-    axes.tick_params(length=0)
 
 
 def _draw_spectrogram(axes: Axes, samples: np.ndarray) -> None:

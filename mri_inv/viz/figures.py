@@ -17,6 +17,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mri_inv.core.figure import ModelFigure
 from mri_inv.core.files import atomic_write
+from mri_inv.core.recording import Label
+from mri_inv.features.phones import IPA
 from mri_inv.viz.results import BASELINE
 
 WIDTH = 7.0
@@ -33,6 +35,13 @@ _CAUTION = "#b34700"
 _MARKERS = "osD^v"
 _MARGIN = 0.25
 _MOST_SETTINGS = 12
+
+
+class InlineFigure(Figure):
+    """A notebook shows it, although pyplot does not know of it."""
+
+    def _repr_png_(self) -> bytes:
+        return render(self, "png")[0]
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:
@@ -52,7 +61,7 @@ def panels(
     """A figure of `count` axes in at most `columns` columns, each of `size` inches."""
     columns = min(columns, count)
     rows = math.ceil(count / columns)
-    figure = Figure((columns * size[0], rows * size[1] + _MARGIN * (1 + simulated)))
+    figure = InlineFigure((columns * size[0], rows * size[1] + _MARGIN * (1 + simulated)))
     if simulated:
         figure.suptitle("Simulated speaker", x=0.995, ha="right", color=_CAUTION)
     grid = figure.add_gridspec(rows, columns)
@@ -64,6 +73,30 @@ def add_legend(figure: Figure) -> None:
     lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
     columns = min(len(lines), int(figure.get_figwidth()))
     figure.legend(lines.values(), lines.keys(), loc="outside lower center", ncols=columns)
+
+
+def draw_phones(axes: Axes, labels: Sequence[Label], start: float = 0) -> None:
+    """A tier of them, whose times count from `start`."""
+    for label in (each for each in labels if each.phone):
+        first, last = label.start - start, label.end - start
+        axes.axvspan(first, last, facecolor="#eef1f4", edgecolor="#8a939c", lw=0.5)
+        middle, symbol = (first + last) / 2, phone_symbol(label)
+        text = axes.text(middle, 0.45, symbol, ha="center", va="center", color=INK, clip_on=True)
+        text.set_in_layout(False)
+    axes.set(yticks=[], ylim=(0, 1), frame_on=False)
+    axes.tick_params(length=0)
+
+
+def phone_symbol(label: Label) -> str:
+    """A user's own labels may be in any alphabet, and stay as they are."""
+    return IPA.get(label.phone, label.phone) if label.model_labelled else label.phone
+
+
+@styled
+def laid_out(figure: Figure) -> Figure:
+    """Ready for a user's own `savefig`."""
+    ConstrainedLayoutEngine().execute(figure)
+    return figure
 
 
 @styled

@@ -8,10 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 
+from mri_inv.core.example import Trial
 from mri_inv.core.figure import mosaic
 from mri_inv.core.target import Crop
 from mri_inv.core.time import seconds_to_frames
-from mri_inv.viz.figures import WIDTH, panels, shortened, styled
+from mri_inv.evaluation.regions import REGIONS
+from mri_inv.viz.figures import WIDTH, add_legend, colours, panels, phone_symbol, shortened, styled
+from mri_inv.viz.region_names import spoken
 from mri_inv.viz.results import Report
 from mri_inv.viz.stretch import busiest_stretch
 
@@ -89,7 +92,9 @@ def frames_figure(report: Report) -> Figure:
     times = trial.times[frames]
     tiles = mosaic(np.reshape(rows, (-1, *report.target.shape)), len(times))
     height = (WIDTH - 0.3) / _FRAMES * len(times) * tiles.shape[0] / tiles.shape[1]
-    figure, (axes,) = panels(1, 1, (WIDTH, height + 0.25), simulated=report.simulated)
+    figure, (axes,) = panels(
+        1, 1, (WIDTH, height + 0.25 + 0.3 * bool(trial.tier)), simulated=report.simulated
+    )
     axes.imshow(tiles, vmin=0, vmax=white_level(rows[-1]))
     axes.set_yticks(_centres(len(rows), tiles.shape[0]), names, rotation=90, va="center")
     ticks = [f"{time:.2f}" for time in times]
@@ -99,9 +104,59 @@ def frames_figure(report: Report) -> Figure:
         label += "; in brackets, in its video"
     axes.set_xticks(_centres(len(times), tiles.shape[1]), ticks)
     axes.set(xlabel=label, frame_on=False)
+    if trial.tier:
+        top = axes.secondary_xaxis("top")
+        top.set_xticks(axes.get_xticks(), [_phone_at(trial, time) for time in times])
+        top.set_xlabel("Phone" + " (model-labelled)" * trial.tier[0].model_labelled)
+        top.tick_params(length=0)
+        top.spines["top"].set_visible(False)
     axes.tick_params(length=0)
     axes.grid(False)
     return figure
+
+
+@styled
+def contours_figure(report: Report) -> Figure:
+    """Where the regions lie, and the best model's contours at three moments."""
+    entries = (each for each in report.models if each.tract and each.scores)
+    entry = min(entries, key=lambda each: report.scores[each.name].error)
+    grid = entry.tract and entry.tract.grid
+    assert grid
+    step = max(seconds_to_frames(3 * _SECONDS_BETWEEN_FRAMES, report.target.fps), 1)
+    index, frames = busiest_stretch(entry.trials, 3, step)
+    trial, shape = entry.trials[index], report.target.shape
+    rows = range(len(trial.times))[frames]
+    figure, (first, *others) = panels(
+        1 + len(rows), 4, (WIDTH / 4, 2.1), simulated=report.simulated
+    )
+    usual = trial.shown.mean(0).reshape(shape)
+    draw_head(first, usual, None, "Regions")
+    for (name, colour), lines in zip(colours(REGIONS).items(), grid.lines, strict=True):
+        if np.isfinite(lines).all():
+            first.plot(
+                *lines.T,
+                color=colour,
+                linewidth=0.9,
+                label=spoken(name),
+                scalex=False,
+                scaley=False,
+            )
+    for axes, row in zip(others, rows, strict=True):
+        shown = {entry.name: (trial.shown, _CROP_COLOUR)}
+        shown |= {} if report.anonymous else {"actual": (trial.actual, _LANDMARK_COLOUR)}
+        for name, (series, colour) in shown.items():
+            frame = series[row].reshape(shape)
+            for line in grid.contours(frame):
+                axes.plot(*line.T, color=colour, linewidth=0.9, label=name)
+        kind = "Predicted" if report.anonymous else "Actual"
+        phone = f" [{phone}]" if (phone := _phone_at(trial, trial.times[row])) else ""
+        draw_head(axes, frame, None, f"{kind} frame, {trial.times[row]:.2f} s{phone}")
+    add_legend(figure)
+    return figure
+
+
+def _phone_at(trial: Trial, time: float) -> str:
+    return next((phone_symbol(each) for each in trial.tier if each.start <= time < each.end), "")
 
 
 def _add_colour_bar(axes: Axes, image: AxesImage, label: str) -> None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # A table in the terminal should not wait for matplotlib.
 class Measure(NamedTuple):
     heading: str
     meaning: str
+    has_unit: bool = False
 
 
 EXPLAINED = Measure(
@@ -51,7 +52,9 @@ class Presentation:
     axes: ClassVar[str] = ""
     """Which way the channels point, for the caption of their figure."""
     measures: ClassVar[Mapping[str, Measure]] = {
-        "rmse": Measure("RMSE", "The mean over channels of each channel's RMSE. Lower is better."),
+        "rmse": Measure(
+            "RMSE", "The mean over channels of each channel's RMSE. Lower is better.", has_unit=True
+        ),
         "r": Measure("r", "Pearson correlation with the actual track, averaged over channels."),
         "explained": EXPLAINED,
         "jitter": JITTER,
@@ -59,6 +62,16 @@ class Presentation:
     """Those of its `Scoring`, in the order of a table's columns, the headline error first."""
     details: ClassVar[tuple[str, ...]] = ("channels", "times")
     """The tables that go with the results, by the stem of their files."""
+
+    video_panels: ClassVar[str] = ""
+    """What a video with recorded frames shows where."""
+    without_tract: ClassVar[str] = ""
+    """Why the vocal tract's shape is not scored, if it usually is."""
+
+    @property
+    def extent(self) -> str:
+        """The size of a frame, in words."""
+        return f"{len(self.target.channels)} channels"
 
     @property
     def error_heading(self) -> str:

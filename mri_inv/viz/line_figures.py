@@ -7,13 +7,24 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mri_inv.core.example import Trial
+from mri_inv.core.recording import Label
 from mri_inv.core.time import seconds_to_frames
-from mri_inv.viz.figures import INK, WIDTH, add_legend, colours, panels, shortened, styled
+from mri_inv.viz.figures import (
+    INK,
+    WIDTH,
+    add_legend,
+    colours,
+    draw_phones,
+    panels,
+    shortened,
+    styled,
+)
 from mri_inv.viz.results import Report
 from mri_inv.viz.stretch import busiest_stretch
 
 _SECONDS_SHOWN = 4
 _MOST_PHONES = 60
+_BY_MODEL = "Model-labelled phones"
 _CURVE_NAMES = {"train": "training", "valid": "validation"}
 
 
@@ -120,22 +131,51 @@ def _traces(
     *,
     columns: int,
 ) -> Figure:
-    """A panel for each column of a trial's `(T, columns)` traces, with gaps where it is masked."""
-    columns = min(columns, len(labels))
+    """Of a trial's `(T, columns)` traces, with gaps where it is masked."""
+    known = {} if actual is None else {"actual": np.where(trial.mask[:, None], actual, np.nan)}
+    series = {name: each[frames] for name, each in (known | dict(predicted)).items()}
+    figure = traces_figure(
+        trial.times[frames],
+        series,
+        labels,
+        trial.tier,
+        columns=columns,
+        simulated=report.simulated,
+        palette=_palette(report),
+    )
+    figure.axes[-1].set_xlabel(f"Time in the sound of {shortened(trial.recording, 40)} (s)")
+    return figure
+
+
+@styled
+def traces_figure(
+    times: np.ndarray,
+    series: Mapping[str, np.ndarray],
+    labels: Sequence[str],
+    phones: Sequence[Label],
+    *,
+    columns: int,
+    simulated: bool,
+    palette: Mapping[str, str] | None = None,
+) -> Figure:
+    """A panel for each column of the `(T, columns)` series, under a tier of any phones."""
+    columns, palette = min(columns, len(labels)), {**(palette or colours(series)), "actual": INK}
     size = (WIDTH / columns, 0.8 + 0.6 / len(labels))
-    figure, all_axes = panels(len(labels), columns, size, simulated=report.simulated)
-    times, palette = trial.times[frames], _palette(report)
+    figure, all_axes = panels(len(labels), columns, size, simulated=simulated)
+    shown = [each for each in phones if each.end > times[0] and each.start < times[-1]]
     for column, (axes, label) in enumerate(zip(all_axes, labels, strict=True)):
-        if actual is not None:
-            known = np.where(trial.mask, actual[:, column], np.nan)
-            axes.plot(times, known[frames], color=INK, linewidth=1.5, label="actual")
-        for name, values in predicted.items():
-            axes.plot(times, values[frames, column], color=palette[name], linewidth=0.9, label=name)
+        for name, values in series.items():
+            width = 1.5 if name == "actual" else 0.9
+            axes.plot(times, values[:, column], color=palette[name], linewidth=width, label=name)
         axes.set(ylabel=label, xmargin=0)
         axes.locator_params("y", nbins=3)
         if column < len(labels) - columns:
             axes.set_xticks([])
-    all_axes[-1].set_xlabel(f"Time in the sound of {shortened(trial.recording, 40)} (s)")
+        if column < columns and 0 < len(shown) <= _MOST_PHONES:
+            tier = axes.inset_axes((0, 1.04, 1, 0.26), xlim=axes.get_xlim(), xticks=[])
+            draw_phones(tier, shown)
+            tier.set_title(_BY_MODEL * shown[0].model_labelled, fontsize=6, loc="left", pad=2)
+    all_axes[-1].set_xlabel("Time (s)")
     figure.align_ylabels()
     add_legend(figure)
     return figure

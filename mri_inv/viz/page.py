@@ -14,7 +14,12 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 
 def write_page(path: Path, template: str, **context: Any) -> Path:
-    """Fill a template, escaping all text, and write it to `path`."""
+    write_text(path, filled(template, **context))
+    return path
+
+
+def filled(template: str, **context: Any) -> str:
+    """With all text escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("mri_inv.viz"),
         autoescape=True,
@@ -22,5 +27,4 @@ def write_page(path: Path, template: str, **context: Any) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    write_text(path, environment.get_template(template).render(context))
-    return path
+    return environment.get_template(template).render(context)

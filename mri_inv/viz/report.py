@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+import av
 from matplotlib.figure import Figure
 
 from mri_inv.viz import image_figures, line_figures
+from mri_inv.viz.conclusion import conclusion
 from mri_inv.viz.figures import model_figure, save_figure
 from mri_inv.viz.page import data_uri, write_page
 from mri_inv.viz.results import (
@@ -18,7 +20,7 @@ from mri_inv.viz.results import (
     ModelResult,
     Report,
 )
-from mri_inv.viz.table import save_table
+from mri_inv.viz.table import save_table, table_files
 from mri_inv.viz.tables import report_tables
 
 __all__ = ["HeadPicture", "ModelResult", "Report", "write_report"]
@@ -35,12 +37,14 @@ def write_report(folder: Path, report: Report, private: Report | None = None) ->
     tables = report_tables(report)
     for name, table in tables.items():
         save_table(table, folder / "tables" / name, simulated=report.simulated)
-    figures = _save_figures(folder, _figures(report))
+    figures = _save_figures(folder, figures_of(report))
     if private:
         for name, table in report_tables(private).items():
             if name not in tables or table.rows != tables[name].rows:
                 save_table(table, folder / PRIVATE / "tables" / name, simulated=private.simulated)
-        own = {name: draw for name, draw in _figures(private).items() if name not in _ALIKE_IN_BOTH}
+        own = {
+            name: draw for name, draw in figures_of(private).items() if name not in _ALIKE_IN_BOTH
+        }
         _write_page(folder / PRIVATE_PAGE, private, figures | _save_figures(folder / PRIVATE, own))
     return _write_page(folder / PAGE, report, figures)
 
@@ -51,19 +55,39 @@ def _save_figures(folder: Path, figures: Mapping[str, Callable[[], Figure]]) -> 
 
 def _write_page(path: Path, report: Report, figures: Mapping[str, Path]) -> Path:
     videos = {entry.name: entry.video for entry in report.entries if entry.video}
+    tables = report_tables(report)
+    downloads = {
+        f"table-{name}": {
+            f"{name}.{suffix}": data_uri(text.encode(), "text/plain")
+            for suffix, text in table_files(table, simulated=report.simulated).items()
+        }
+        for name, table in tables.items()
+    }
+    for name, png in figures.items():
+        files = ((png, "image/png"), (png.with_suffix(".pdf"), "application/pdf"))
+        downloads[f"figure-{name}"] = {e.name: data_uri(e.read_bytes(), kind) for e, kind in files}
     return write_page(
         path,
         "report.html",
         report=report,
+        conclusion=conclusion(report),
         speaker=report.speaker,
         simulated=report.simulated,
-        tables=report_tables(report),
-        figures={name: data_uri(each.read_bytes(), "image/png") for name, each in figures.items()},
-        videos={name: data_uri(each.read_bytes(), "video/mp4") for name, each in videos.items()},
+        tables=tables,
+        figures={name: downloads[f"figure-{name}"][png.name] for name, png in figures.items()},
+        downloads=downloads,
+        videos={name: _video(each) for name, each in videos.items()},
     )
 
 
-def _figures(report: Report) -> dict[str, Callable[[], Figure]]:
+def _video(path: Path) -> tuple[str, int, int]:
+    """Its address, width and height."""
+    with av.open(path) as video:
+        size = video.streams.video[0].codec_context
+        return data_uri(path.read_bytes(), "video/mp4"), size.width, size.height
+
+
+def figures_of(report: Report) -> dict[str, Callable[[], Figure]]:
     """How to draw each figure that the report has data for, by the stem of its files."""
     figures: dict[str, Callable[[], Figure]] = {}
     if any(entry.scores for entry in report.models):

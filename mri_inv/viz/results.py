@@ -31,6 +31,7 @@ PRIVATE = "private"
 """The folder of the videos, figures and tables that hold the speaker's voice, scans or names."""
 
 _OWN_FIGURES = {"errors", "heatmaps", "frames", "trajectories", "constrictions", "curves", "heads"}
+_OWN_FIGURES |= {"contours"}
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,10 @@ class Report:
     """What the sendable report calls each recording. Only a private report has any."""
     anonymous: bool = False
     """It is to be sent, so nothing that was recorded may be drawn."""
+    methods: Sequence[str] = ()
+    """A paragraph, and then its references."""
+    folds: int = 1
+    seeds: int = 1
 
     @property
     def presentation(self) -> Presentation:

@@ -2,14 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+from mri_inv.core.target import Target
 from mri_inv.evaluation.bootstrap import CONFIDENCE, MIN_TRIALS
 from mri_inv.evaluation.metrics import Measures
 from mri_inv.viz.closure_tables import closure_tables, region_name
-from mri_inv.viz.results import Report
-from mri_inv.viz.table import DASH, Table, number
+from mri_inv.viz.conclusion import CURE
+from mri_inv.viz.kind import presentation_of
+from mri_inv.viz.results import BASELINE, Report
+from mri_inv.viz.table import Table, number
 
 _LEVEL = f"{CONFIDENCE:.0%}"
+_LOW, _HIGH = "Low", "High"
 
 
 def results_table(report: Report) -> Table:
@@ -25,11 +30,12 @@ def results_table(report: Report) -> Table:
     published = report.published
     quoted = published.errors if published else {}
     scores = report.scores.values()
-    bounds = [each.intervals[headline] or () for each in scores]
+    bounds = [each.intervals[headline] or (None, None) for each in scores]
     columns = {
         "Model": list(report.scores),
         headings[headline]: [_cell(each.error, headline) for each in scores],
-        f"{_LEVEL} CI": [DASH.join(_cell(end, headline) for end in each) for each in bounds],
+        _LOW: [_cell(low, headline) for low, _ in bounds],
+        _HIGH: [_cell(high, headline) for _, high in bounds],
         "Published": [str(quoted.get(name, "")) for name in report.scores],
     } | {headings[m]: [_cell(each.overall[m], m) for each in scores] for m in others}
     if "times" in report.presentation.details:
@@ -48,14 +54,32 @@ def results_table(report: Report) -> Table:
             f"{', '.join(refitted)} also learnt from the validation part. "
             "In `compare`, no model does."
         )
-    if not any(bounds):
-        notes.append(f"Intervals need at least {MIN_TRIALS} trials.")
+    if report.folds > 1:
+        notes.append(f"Every frame is tested once, in {report.folds} folds.")
+    if report.seeds > 1:
+        notes.append(f"Scores are means over {report.seeds} seeds.")
+    if _LOW in columns:
+        notes.append(f"Low and high bound the {_LEVEL} interval of the {headings[headline]}.")
+    else:
+        notes.append(f"Intervals need at least {MIN_TRIALS} trials; {CURE}")
     source = ""
     if published and "Published" in columns:
         source = f"{published.source}, on its own {published.data} test set, not this one"
         notes.append(f"Published: {source}.")
     rows = list(zip(*columns.values(), strict=True))
-    return Table(title, list(columns), rows, [*notes, *report.cautions], source=source)
+    units = _units(report) | dict.fromkeys((_LOW, _HIGH, "Published"), report.target.unit)
+    return Table(title, list(columns), rows, notes + report.cautions, source=source, units=units)
+
+
+def saved_results_table(metrics: Mapping[str, Any], target: Target) -> Table:
+    """From a run's `metrics.json`: a row for each measure."""
+    test, mean, rows = metrics["test"], metrics["baseline"], []
+    for name, measure in presentation_of(target).measures.items() if test else ():
+        values = (test[name], *(test["intervals"][name] or (None, None)), mean[name])
+        unit = f" ({target.unit})" * measure.has_unit
+        rows.append([measure.heading + unit, *(_cell(each, name) for each in values)])
+    title = "Test results" + " (simulated)" * metrics["simulated"]
+    return Table(title, ["Measure", metrics["model"], _LOW, _HIGH, "Training mean"], rows)
 
 
 def report_tables(report: Report) -> dict[str, Table]:
@@ -93,6 +117,12 @@ def _headings(report: Report) -> dict[str, str]:
     return {name: each.heading for name, each in report.presentation.measures.items()}
 
 
+def _units(report: Report) -> dict[str, str]:
+    """Of the measures that have one, by their headings."""
+    measures = report.presentation.measures.values()
+    return {each.heading: report.target.unit for each in measures if each.has_unit}
+
+
 def _cell(value: float | None, measure: str) -> str:
     return number(value, 3 if measure in ("explained", "ssim", "r") else 2)
 
@@ -108,6 +138,7 @@ def _speech_table(report: Report) -> Table:
             for name, row in speech.items()
         ],
         _label_notes(report),
+        units=_units(report),
     )
 
 
@@ -127,23 +158,27 @@ def _differences_table(report: Report, measure: str) -> Table:
         for each in report.differences
         if each.measure == measure
     ]
+    heading, values = _headings(report)[measure], ("Difference", _LOW, _HIGH)
     return Table(
-        f"{_headings(report)[measure]}: paired differences",
-        ["Model", "Minus", "Difference", "Low", "High", "Excludes 0"],
+        f"{heading}: paired differences",
+        ["Model", "Minus", *values, "Excludes 0"],
         rows,
         [f"Low and high bound the {_LEVEL} interval, from resampling both models' trials alike."],
         labels=2,
+        units=dict.fromkeys(values, _units(report).get(heading, "")),
     )
 
 
 def _intervals_table(report: Report) -> Table:
+    units = _units(report)
     rows = [
-        [name, heading, *(number(x, 3) for x in (scores.overall[measure], *bounds))]
+        [name, heading, *(number(x, 3) for x in values), units.get(heading, "")]
         for name, scores in report.scores.items()
         for measure, heading in _headings(report).items()
         if (bounds := scores.intervals[measure])
+        for values in [(scores.overall[measure], *bounds)]
     ]
-    header = ["Model", "Measure", "Value", "Low", "High"]
+    header = ["Model", "Measure", "Value", _LOW, _HIGH, "Unit"]
     return Table(f"{_LEVEL} intervals of every measure", header, rows, labels=2)
 
 
@@ -172,6 +207,7 @@ def _tract_table(report: Report) -> Table:
         for name, tract in tracts.items()
     ]
     note = "r is the correlation of a region's predicted and actual constriction traces."
+    note += " The mean frame never moves, so it has none." * (BASELINE in tracts)
     return Table("Vocal-tract shape", ["Model", *header], rows, [note])
 
 
@@ -203,4 +239,5 @@ def _error_table(report: Report, item: str, models: Mapping[str, Sequence[Measur
         for row in zip(*models.values(), strict=True)
     ]
     title = f"RMSE of each {item.lower()}, in {report.target.unit}"
-    return Table(title, [item, "Frames", *models], rows)
+    units = dict.fromkeys(models, report.target.unit)
+    return Table(title, [item, "Frames", *models], rows, units=units)

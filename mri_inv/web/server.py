@@ -5,10 +5,7 @@ in that folder, and the shared ones in `web/static`, are served by their bare na
 """
 
 import asyncio
-import os
-import sys
 import threading
-import webbrowser
 from collections.abc import Coroutine, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -21,6 +18,7 @@ from aiohttp.typedefs import Handler
 
 from mri_inv.core.errors import MriInvError, SettingsError
 from mri_inv.core.progress import log
+from mri_inv.web.browser import open_in_browser
 from mri_inv.web.ports import earlier_ports, remember_port
 
 MAX_REQUEST_BYTES = 2**20
@@ -108,8 +106,8 @@ def serve(
                 earlier[0],
             )
         print(f"{title}: {address} (Ctrl-C stops it)", flush=True)
-        if open_browser and _has_display():
-            webbrowser.open(address)
+        if open_browser:
+            open_in_browser(address)
         while True:  # Windows lets Ctrl-C through only between waits
             threading.Event().wait(0.5)
 
@@ -127,13 +125,6 @@ async def _listen(runner: web.AppRunner, ports: Sequence[int]) -> str:
             return f"http://{_ADDRESS}:{runner.addresses[0][1]}/"
     raise SettingsError(
         f"port {ports[-1]} is in use or not allowed; choose another with --port, or 0 for any"
-    )
-
-
-def _has_display() -> bool:
-    """False on a server, where `webbrowser` would start a text browser in the terminal."""
-    return sys.platform != "linux" or any(
-        os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
     )
 
 

@@ -101,6 +101,10 @@ class ImageProfile(SpeakerProfile):
         start, end = lines[:, lines.shape[1] // 3].transpose(1, 0, 2)
         return start + _POINTED_AT * (end - start)
 
+    def contours(self, frame: np.ndarray) -> list[np.ndarray]:
+        lines = self._required_tract().contours(frame.reshape(self.target.shape))
+        return [line + self.target.crop[:2] for line in lines]
+
     def painter(self) -> Painter:
         compositor = self.compositor()
         return Painter(compositor.bare, compositor.placed(self.places))

@@ -28,10 +28,14 @@ class ImagePresentation(Presentation):
     predicted, recorded, private = "MRI frames", "frames", "scans"
     measures: ClassVar[Mapping[str, Measure]] = {
         "pixel_rmse": Measure(
-            "Pixel RMSE", "The mean over pixels of each pixel's RMSE. Lower is better."
+            "Pixel RMSE",
+            "The mean over pixels of each pixel's RMSE. Lower is better.",
+            has_unit=True,
         ),
         "rmse": Measure(
-            "RMSE", "Pooled over all pixels and frames, and so never below pixel RMSE."
+            "RMSE",
+            "Pooled over all pixels and frames, and so never below pixel RMSE.",
+            has_unit=True,
         ),
         "explained": EXPLAINED,
         "ssim": Measure("SSIM", "Structural similarity to the actual frame; 1 is identical."),
@@ -40,7 +44,16 @@ class ImagePresentation(Presentation):
         ),
         "jitter": JITTER,
     }
-    details = ()
+    details, channel = (), "pixel"
+    video_panels = "Left, the actual scan; middle, the prediction; right, their difference."
+    without_tract = (
+        "No moving tongue was found in the crop, so contours and constrictions are not measured. "
+        "Fit again with --crop auto or a wider crop, or place all five regions with --regions."
+    )
+
+    @property
+    def extent(self) -> str:
+        return "a crop of {} x {} pixels".format(*self.target.crop[2:])
 
     @property
     def error_heading(self) -> str:
@@ -52,9 +65,11 @@ class ImagePresentation(Presentation):
         return {"heatmaps": partial(heatmap_figure, report)}
 
     def prediction_figures(self, report: Report) -> dict[str, Callable[[], Figure]]:
-        from mri_inv.viz.image_figures import frames_figure
+        from mri_inv.viz.image_figures import contours_figure, frames_figure
 
-        return {"frames": partial(frames_figure, report)}
+        measured = any(entry.tract and entry.tract.grid for entry in report.models)
+        contours = {"contours": partial(contours_figure, report)} if measured else {}
+        return {"frames": partial(frames_figure, report), **contours}
 
     def heads(self, found: RepairedSpeaker) -> list[HeadPicture]:
         """The reference, and the recording that lies furthest from it."""
