@@ -147,7 +147,7 @@ def contours_figure(report: Report) -> Figure:
         for name, (series, colour) in shown.items():
             frame = series[row].reshape(shape)
             for line in grid.contours(frame):
-                axes.plot(*line.T, color=colour, linewidth=0.9, label=name)
+                axes.plot(*line.T, color=colour, linewidth=0.9, label=f"{name} contour")
         kind = "Predicted" if report.anonymous else "Actual"
         phone = f" [{phone}]" if (phone := _phone_at(trial, trial.times[row])) else ""
         draw_head(axes, frame, None, f"{kind} frame, {trial.times[row]:.2f} s{phone}")

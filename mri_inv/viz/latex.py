@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import batched
 
-PREAMBLE = r"\usepackage[T1]{fontenc} \usepackage{adjustbox,booktabs,tipa}"
+PREAMBLE = r"\usepackage[T1]{fontenc} \usepackage{booktabs,graphicx} \usepackage[tone]{tipa}"
 
 _ROWS_ON_A_PAGE = 36
 _ESCAPES = (
@@ -70,15 +70,14 @@ def latex_table(
             r"\begin{table}",
             r"  \centering",
             rf"  \caption{{{'Continued.' if page else escaped(caption)}}}",
-            r"  \begin{adjustbox}{max width=\linewidth}",
+            r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"  \begin{{tabular}}{{{alignment}}}",
             r"    \toprule",
             _row(header),
             r"    \midrule",
             *map(_row, some),
             r"    \bottomrule",
-            r"  \end{tabular}",
-            r"  \end{adjustbox}",
+            r"  \end{tabular}}",
             r"\end{table}",
         ]
     return "\n".join(lines) + "\n"

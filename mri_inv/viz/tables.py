@@ -10,7 +10,7 @@ from mri_inv.evaluation.metrics import Measures
 from mri_inv.viz.closure_tables import closure_tables, region_name
 from mri_inv.viz.conclusion import CURE
 from mri_inv.viz.kind import presentation_of
-from mri_inv.viz.results import BASELINE, Report
+from mri_inv.viz.results import Report
 from mri_inv.viz.table import Table, number
 
 _LEVEL = f"{CONFIDENCE:.0%}"
@@ -56,6 +56,7 @@ def results_table(report: Report) -> Table:
         )
     if report.folds > 1:
         notes.append(f"Every frame is tested once, in {report.folds} folds.")
+        notes += _r_of_mean(report) if "r" in headings else []
     if report.seeds > 1:
         notes.append(f"Scores are means over {report.seeds} seeds.")
     if _LOW in columns:
@@ -142,6 +143,10 @@ def _speech_table(report: Report) -> Table:
     )
 
 
+def _r_of_mean(report: Report) -> list[str]:
+    return ["The mean changes only from fold to fold, so its r says nothing."] * (report.folds > 1)
+
+
 def _label_notes(report: Report) -> list[str]:
     by_model = any(scores.model_labelled for scores in report.scores.values())
     return ["Phones are model-labelled, from the recordings' texts."] * by_model
@@ -207,8 +212,7 @@ def _tract_table(report: Report) -> Table:
         for name, tract in tracts.items()
     ]
     note = "r is the correlation of a region's predicted and actual constriction traces."
-    note += " The mean frame never moves, so it has none." * (BASELINE in tracts)
-    return Table("Vocal-tract shape", ["Model", *header], rows, [note])
+    return Table("Vocal-tract shape", ["Model", *header], rows, [note, *_r_of_mean(report)])
 
 
 def _times_table(report: Report) -> Table:

@@ -34,6 +34,7 @@ WORDS = {
 """How to run each command. A new one must be added here."""
 INPUTS = {"RUN", "AUDIO", "--corpus", "--landmarks", "--offsets", "--split", "--regions"}
 INPUTS |= {"--config", "--import", "--actual", "--labels", "--examples", "--start"}
+INPUTS |= {"--praat"}  # It adds files to any folder, and is tested in test_tables.py.
 """Any other path that a command takes counts as an output."""
 
 USERS_FILES = ("unfinished/plan.json", "cells/a", "stages/a", "entries/a.npz", "results.csv")
@@ -186,7 +187,7 @@ def test_a_report_replaces_an_earlier_one_whole(places, ema_run, tmp_path, monke
 
 
 def test_a_stopped_demo_goes_on_in_its_folder(tmp_path, monkeypatch):
-    def stop(speaker, *_, out):
+    def stop(speaker, *_, out, data):
         reached.append(out)
         raise KeyboardInterrupt
 
@@ -198,7 +199,7 @@ def test_a_stopped_demo_goes_on_in_its_folder(tmp_path, monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             demo.demo(out)
     assert reached == [Path("demo/mri")] * 3
-    assert sorted(each.name for each in Path("demo").iterdir()) == [MARK, "corpus"]
+    assert sorted(each.name for each in Path("demo").iterdir()) == [MARK, "builtin.mp4", "corpus"]
 
 
 def test_predict_keeps_out_of_another_corpus_that_its_input_comes_from(places, tmp_path):

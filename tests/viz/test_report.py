@@ -19,6 +19,7 @@ from mri_inv.evaluation.kind import SCORING
 from mri_inv.evaluation.metrics import score
 from mri_inv.evaluation.tract import TractScores
 from mri_inv.viz import image_figures, line_figures
+from mri_inv.viz.conclusion import conclusion
 from mri_inv.viz.encode import write_video
 from mri_inv.viz.figures import save_figure, sweep_figure
 from mri_inv.viz.report import HeadPicture, ModelResult, Report, write_report
@@ -121,7 +122,7 @@ def test_the_page_works_alone_and_its_video_plays(folder, page, tmp_path):  # no
 
 def test_labels_stay_text_in_csv_and_latex(folder):
     assert read_csv(folder / "tables/phones.csv")[0]["Phone"] == f"'{AWKWARD}"
-    escaped = r"=\textless{}b\textgreater{}\$\textbackslash{}q\_1\$ \& 50\% ʃ語 & "
+    escaped = r"=\textless{}b\textgreater{}\$\textbackslash{}q\_1\$ \& 50\% \textipa{S}語 & "
     assert escaped in (folder / "tables/phones.tex").read_text("utf-8")
 
 
@@ -145,8 +146,8 @@ def test_simulated_data_is_marked_in_every_table_and_figure(folder, report):
 
 def test_published_figures_stand_beside_pixel_rmse_and_are_marked(report, tmp_path):
     table = results_table(replace(report, published=SCORING["mri"].published))
-    assert table.header[1:4] == ["Pixel RMSE", "95% CI", "Published"]
-    assert [row[3] for row in table.rows] == ["", "17.74"]
+    assert table.header[1:5] == ["Pixel RMSE", "Low", "High", "Published"]
+    assert [row[4] for row in table.rows] == ["", "17.74"]
     assert table.rows[1][1] == f"{report.entries[1].scores.error:.2f}"
     assert re.search("pauses included.*Li et al. 2015.*not this one", " ".join(table.notes))
     save_table(table, tmp_path / "results", simulated=False)
@@ -177,8 +178,8 @@ def test_another_speakers_report_quotes_no_paper(folder):
 
 def test_columns_without_values_are_left_out():
     table = results_table(report_of(IMAGE, entry("sequence", IMAGE, 15, count=2)))
-    assert not {"95% CI", "Published"} & set(table.header)
-    assert "Intervals need at least 5 trials." in table.notes
+    assert not {"Low", "Published"} & set(table.header)
+    assert re.search("need at least 5 trials; .*--folds 5", " ".join(table.notes))
 
 
 @pytest.mark.parametrize("target", [IMAGE, COILS])
@@ -255,3 +256,33 @@ def test_a_sweep_over_epochs_keeps_their_scale():
     epochs = [2**power for power in range(14)]
     (axes,) = sweep_figure({"dnn": (epochs, epochs)}, "Epoch", "RMSE", simulated=False).axes
     assert axes.lines[0].get_xdata().tolist() == epochs
+
+
+@pytest.mark.parametrize(
+    ("noises", "count", "words"),
+    [
+        ({"a": 5, "b": 15}, 5, r"^a has .*; it is clearly better than b and the mean image\.$"),
+        ({"a": 15, "b": 15}, 5, r"than the mean image, but cannot be told apart from b\.$"),
+        ({"a": 5, "b": 15}, 3, "3 test trials are too few .*--folds 5"),
+        ({"a": 90}, 5, "^No model does better than the mean image"),
+    ],
+)
+def test_the_conclusion_claims_only_what_the_intervals_show(noises, count, words):
+    entries = (entry(name, IMAGE, each, count) for name, each in ({"mean": 0} | noises).items())
+    assert re.search(words, conclusion(report_of(IMAGE, *entries)))
+
+
+def test_every_table_and_figure_can_be_downloaded_from_the_page_alone(folder, page):  # noqa: F811
+    page.goto((folder / "report.html").as_uri())
+    offered = page.eval_on_selector_all("a[download]", "links => links.map(link => link.download)")
+    assert sorted(offered) == sorted(path.name for path in folder.glob("*/*.*"))
+    with page.expect_download() as download:
+        page.click("a[download='results.csv']")
+    assert download.value.path().read_bytes() == (folder / "tables/results.csv").read_bytes()
+    row = read_csv(folder / "tables/results.csv")[1]
+    assert float(row["Low (grey levels)"]) < float(row["High (grey levels)"])
+
+
+def test_a_report_says_why_it_has_no_vocal_tract(tmp_path):
+    page_file = write_report(tmp_path, report_of(IMAGE, entry("gmm", IMAGE, 15)))
+    assert "No moving tongue was found" in page_file.read_text("utf-8")
