@@ -1,6 +1,6 @@
-"""Run the manual's `sh` and `python` blocks: each page in order, in a folder of its own.
+"""Run the manual's code blocks, each page in a folder of its own, and then its notebook.
 
-A page may use `speech.wav`, and `phantom`, a simulated corpus of ten sentences. Commands that need
+A page may use `speech.wav`, `words/`, and `phantom`, a corpus of ten sentences. Commands that need
 other data or that wait for the user are in `text` blocks.
 """
 
@@ -12,9 +12,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+import nbclient
+import nbformat
+
 import mri_inv
 
-BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(sh|python|r)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PROGRAMS = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"], "r": ["Rscript", "-e"]}
+DOCS = Path(__file__).parents[1] / "docs"
 
 with tempfile.TemporaryDirectory() as name:
     scratch = Path(name)
@@ -25,12 +30,19 @@ with tempfile.TemporaryDirectory() as name:
     }
     phantom = mri_inv.simulate(scratch / "phantom", sentences=10)
     mri_inv.simulate(scratch / "other", sentences=1, seed=1)
-    for page in sorted(Path(__file__).parents[1].glob("docs/*.md")):
+    (words := scratch / "words").mkdir()
+    for word in ("pea", "tea", "key"):
+        spoken = ["flite", "-voice", "slt", "-t", f"a {word}", "-o", words / f"{word}.wav"]
+        subprocess.run(spoken, check=True)
+    for page in sorted(DOCS.rglob("*.md")):
         blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
         folder = scratch / "pages" / page.stem
         shutil.copytree(phantom, folder / "phantom")
+        shutil.copytree(words, folder / "words")
         shutil.copy(next(scratch.glob("other/MRI/**/*.wav")), folder / "speech.wav")
-        for language, program in (("sh", ["bash", "-e"]), ("python", [sys.executable])):
+        for language, program in PROGRAMS.items():
             if script := "".join(code for kind, code in blocks if kind == language):
                 print(f"{page.name}: {language}", flush=True)
-                subprocess.run([*program, "-c", script], cwd=folder, check=True)
+                subprocess.run([*program, script], cwd=folder, check=True)
+    print("notebook.ipynb", flush=True)
+    nbclient.execute(nbformat.read(DOCS / "notebook.ipynb", 4), cwd=name)

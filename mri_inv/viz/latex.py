@@ -13,7 +13,7 @@ _ESCAPES = (
     | {character: f"{{{character}}}" for character in "[]*"}  # or a row's \\ would read them
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}"}
-    | {"`": r"\textasciigrave{}", "\N{EN DASH}": "--", "\n": " "}
+    | {"`": r"\textasciigrave{}", "\N{EN DASH}": r"\textendash{}", "\n": " "}
 )
 _LETTERS = dict(
     zip(
@@ -39,7 +39,9 @@ _LETTERS |= {
         **{"ǀ": "pipe", "ǁ": "doublepipe", "ǂ": "doublebarpipe"},
     }.items()
 }
-_LETTERS |= {"ǃ": "!"} | {e: rf"\tone{{{n}{n}}}" for n, e in enumerate("˩˨˧˦˥", 1)}
+_LETTERS |= {"ǃ": "!", "\u031a": r"\textcorner"} | {
+    e: rf"\tone{{{n}{n}}}" for n, e in enumerate("˩˨˧˦˥", 1)
+}
 _MARKS = {
     **{"\u0300": "`", "\u0301": "'", "\u0302": "^", "\u0303": "~", "\u0304": "=", "\u0306": "u"},
     **{
@@ -54,9 +56,8 @@ _MARKS = {
     **{"\u0320": "textsubbar", "\u031d": "textraising", "\u031e": "textlowering"},
     **{"\u033a": "textinvsubbridge", "\u033b": "textsubsquare", "\u0334": "textsuperimposetilde"},
 }
-_TIE, _UNRELEASED = "\u0361", "\u031a"
-_CHARACTER = re.compile(f"(.)([{''.join(_MARKS)}]*)", re.DOTALL)
-_TIED = re.compile(f"(.)[{_TIE}\u035c](.)|({_UNRELEASED})")
+_LETTER = f"(.)([{''.join(_MARKS)}]*)"
+_SYMBOL = re.compile(f"{_LETTER}(?:[\u0361\u035c]{_LETTER})?", re.DOTALL)
 
 
 def latex_table(
@@ -85,27 +86,22 @@ def latex_table(
 
 def escaped(text: str) -> str:
     """Other scripts, such as Chinese, stay as they are."""
-    text, parts, start = unicodedata.normalize("NFC", text), [], 0
-    for match in _TIED.finditer(text):
-        own = r"\textcorner{}" if match[3] else rf"\t{{{_characters(match[1] + match[2])}}}"
-        parts += [_characters(text[start : match.start()]), own]
-        start = match.end()
-    return "".join([*parts, _characters(text[start:])])
+    return _SYMBOL.sub(_symbol, unicodedata.normalize("NFC", text)).replace("--", "-{}-")
 
 
-def _characters(text: str) -> str:
-    return _CHARACTER.sub(_character, text)
+def _symbol(match: re.Match[str]) -> str:
+    """A letter with its diacritics, and any that is tied to it."""
+    parts = [_marked(*match.group(1, 2)), *([_marked(*match.group(3, 4))] if match[3] else [])]
+    text = rf"\t{{{''.join(parts)}}}" if match[3] else parts[0]
+    is_ipa = not {match[1], match[3]}.isdisjoint(_LETTERS)
+    return rf"\textipa{{{text}}}" if is_ipa else text
 
 
-def _character(match: re.Match[str]) -> str:
-    letter, marks = match.groups()
-    if letter >= "\u0180" and (parts := unicodedata.normalize("NFD", letter))[1:]:
-        letter, marks = (
-            (parts[0], parts[1:] + marks) if set(parts[1:]) <= set(_MARKS) else match.groups()
-        )
-    text = (
-        rf"\textipa{{{_LETTERS[letter]}}}" if letter in _LETTERS else _ESCAPES.get(letter, letter)
-    )
+def _marked(letter: str, marks: str) -> str:
+    plain, *own = list(unicodedata.normalize("NFD", letter))
+    if letter >= "\u0180" and set(own) <= set(_MARKS):  # LaTeX knows the letters before this one
+        letter, marks = plain, "".join(own) + marks
+    text = _LETTERS.get(letter) or _ESCAPES.get(letter, letter)
     for mark in marks:
         text = rf"\{_MARKS[mark]}{{{text}}}"
     return text

@@ -15,7 +15,7 @@ MARKED = "pʰ kʷ tʲ ɛ̃ ẽ n̩ t̪ t͡ʃ p̚ ˈaː i̯ ŋ̊ tʼ a˥˩ 50%_#"
 
 @pytest.mark.parametrize(
     ("text", "latex"),
-    [("ɛ̃", r"\~{\textipa{E}}"), ("t͡ʃ", r"\t{t\textipa{S}}"), ("e\u0301_", r"é\_")],
+    [("ɛ̃", r"\textipa{\~{E}}"), ("t͡ʃ", r"\textipa{\t{tS}}"), ("e\u0301_", r"é\_")],
 )
 def test_the_ipa_is_spelt_for_tipa(text, latex):
     assert escaped(text) == latex
