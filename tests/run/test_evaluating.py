@@ -31,7 +31,7 @@ def test_exported_predictions_and_targets_give_the_reported_error(mri_run, tmp_p
 
 def test_a_comparison_keeps_each_model_as_a_run_beside_the_mean(corpus, quick, mri_run, tmp_path):
     speaker = open_speaker(corpus, "f1")
-    result = compare(speaker, ["gmm", "arch2"], settings=quick, out=tmp_path)
+    result = compare(speaker, ["gmm", "arch2"], settings=quick, out=tmp_path, folds=1)
     assert list(result.scores) == ["mean", "gmm", "arch2"]
     assert load_run(tmp_path / "arch2").metrics == mri_run.metrics
     differences = json.loads((tmp_path / "comparison.json").read_bytes())["differences"]

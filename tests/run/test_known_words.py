@@ -59,7 +59,7 @@ def test_a_textgrid_has_the_words_and_stays_marked_as_model_labelled(builtin, sa
     prediction = builtin.predict(say("bad bad cat"), text="bad bad cat")
     path = prediction.save(tmp_path / "a.TextGrid")
     grid = textgrid.openTextgrid(path, includeEmptyIntervals=False)
-    assert grid.tierNames == ("words", "phones (model-labelled)")
+    assert grid.tierNames[:3] == ("words", "phones (model-labelled)", "lips (guided)")
     assert [each.label for each in grid.getTier("words").entries] == ["bad", "bad", "cat"]
     labels = read_labels(path)
     assert " ".join(each.phone for each in labels if each.phone) == "b ae d b ae d k ae t"

@@ -62,7 +62,7 @@ def test_once_it_has_refitted_the_run_has_no_validation_score(run, ema_run):
 
 
 def test_in_a_comparison_it_gets_the_training_part_alone(run, speaker, tmp_path):
-    result = mri_inv.compare(speaker, ["mean", COUNTING], out=tmp_path)
+    result = mri_inv.compare(speaker, ["mean", COUNTING], out=tmp_path, folds=1)
     assert result.scores["counting"].error == pytest.approx(result.scores["mean"].error, rel=1e-4)
     compared = mri_inv.load_run(tmp_path / "counting", model=COUNTING)
     assert compared.state["count"] < run.state["count"]

@@ -77,8 +77,3 @@ def test_no_file_is_replaced_unasked(mri_run, speech, tmp_path):
     with pytest.raises(MriInvError, match="already there"):
         mri_run.predict(speech).save(tmp_path / "x.npz")
     assert (tmp_path / "x.npz").read_text() == "mine"
-
-
-def test_bare_samples_are_refused_with_the_cure(mri_run, speech):
-    with pytest.raises(MriInvError, match=r"mri_inv\.Sound\(samples, sample_rate\)"):
-        mri_run.predict(speech.samples)

@@ -68,6 +68,8 @@ def test_the_figures_that_can_be_sent_draw_and_name_no_recording(folder):
         mosaic = drawings["frames"]().axes[0].images[0].get_array()
         assert len(mosaic) == height
         assert not (recorded == mosaic[:, :width].ravel()).all(1).any()
+        for axes in drawings["contours"]().axes:
+            assert not (recorded == axes.images[0].get_array().ravel()).all(1).any()
         with av.open(folder / "test.mp4") as file:
             assert file.streams.video[0].codec_context.width < 400
     else:
