@@ -2,17 +2,17 @@
 
 speed      against baselines, for docs/performance.md (the default)
 results    accuracy on real and simulated speakers, for docs/results.md
-ablation   what the safeguards of architecture II gain, for docs/models.md
+ablation   what the safeguards of architecture II gain, for docs/choices.md
 listener   the phones that it names rightly, for docs/listener.md
 consonants closures in voices that no model learnt from, for docs/consonants.md
 adapting   a new real speaker, afresh and from other speakers, for docs/speakers.md
 joint      held-out voices, time and memory of joint fits, for docs/speakers.md
-latency    from sound to picture in the browser, for docs/live.md
-sync       planted audio offsets, for docs/sync.md
-clocks     a planted jump or wrong rate in a real speaker, for docs/sync.md
-alignment  planted head motions, for docs/landmarks.md
-tract      contours against the phantom's geometry, for docs/vocal-tract.md
-outlines   contours against outlines of real frames, for docs/vocal-tract.md
+latency    from sound to picture in the browser, for docs/measurements.md
+sync       planted audio offsets, for docs/measurements.md
+clocks     a planted jump or wrong rate in a real speaker, for docs/measurements.md
+alignment  planted head motions, for docs/measurements.md
+tract      contours against the phantom's geometry, for docs/measurements.md
+outlines   contours against outlines of real frames, for docs/measurements.md
 """
 
 import importlib

@@ -14,7 +14,7 @@ import numpy as np
 import mri_inv
 from benchmarks import listener
 from benchmarks.results import show
-from benchmarks.work import WORK
+from benchmarks.work import RUNS
 from mri_inv.core.example import Trial
 from mri_inv.corpus.labels import read_labels
 from mri_inv.evaluation.closures import score_closures
@@ -35,7 +35,7 @@ def real_speech(folder):
 
 
 def fitted_on_lac(model):
-    if not (folder := WORK / "runs" / f"lac-{model}-whole").exists():
+    if not (folder := RUNS / f"lac-{model}-whole").exists():
         corpus = Path(os.environ["MRI_INV_TEST_DATA"], "span")
         speaker = mri_inv.open_speaker(corpus, "lac", pixel_mm=2.9)
         mri_inv.fit(speaker, model, out=folder, settings={"test_fraction": 0})

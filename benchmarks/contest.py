@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import psutil
 import torch
@@ -17,9 +18,9 @@ from threadpoolctl import threadpool_limits
 @dataclass(frozen=True)
 class Contest:
     work: str
-    ours: Callable[[], object]
+    ours: Callable[..., object]
     rival: str
-    baseline: Callable[[], object] | float
+    baseline: Callable[..., object] | float
     """A function, or a fixed number of seconds such as the length of the audio."""
     target: float
     """The least ratio of the baseline's time to ours."""
@@ -30,6 +31,10 @@ class Contest:
     dtype: torch.dtype = torch.float32
     repeats: int = 3
     """Rounds after the first. With 0, the first is timed, and the baseline gets all cores."""
+    seeds: int = 0
+    """If any, a round is held for each. Both take the seed, and `check` gets lists of results."""
+    most_bytes: float = 0
+    """A target for the peak memory."""
 
 
 DISAGREE = "**they disagree**"
@@ -40,9 +45,31 @@ HEADER = (
 
 
 def hold(contest):
-    """One row of the table. The first round of ours warms up, and gives the peak memory."""
+    """One row of the table. If the results disagree, it has no speed-up."""
+    peak, rounds, results = (_seeded_rounds if contest.seeds else _rounds)(contest)
+    times = ((ours, theirs, theirs / ours) for ours, theirs in rounds)
+    ours, theirs, ratio = map(statistics.median, zip(*times, strict=True))
+    verdict = contest.check(*results)
+    if contest.flops:
+        share = contest.flops / ours / product_rate(contest.dtype)
+        verdict += f"; {share:.0%} of the matrix-product rate"
+    agreed = DISAGREE not in verdict
+    target = f"{contest.target:.3g}x" + _missed(not agreed or ratio < contest.target)
+    memory = f"{peak / 1e9:.2f} GB"
+    if contest.most_bytes:
+        memory += f" of {contest.most_bytes / 1e9:g}" + _missed(peak > contest.most_bytes)
+    cells = [contest.work, f"{ours:.3g} s", f"{contest.rival}: {float(f'{theirs:.3g}'):g} s"]
+    return f"| {' | '.join([*cells, f'{ratio:.3g}x' * agreed, target, memory, verdict])} |"
+
+
+def _missed(missed):
+    return ", **missed**" * missed
+
+
+def _rounds(contest):
+    """The first round of ours warms up, and gives the peak memory."""
     # Watching the memory takes time, so it is done seldom in a round that counts.
-    peak, first = peak_memory(lambda: timed(contest.ours), 0.01 if contest.repeats else 0.5)
+    peak, first = peak_memory(lambda: timed(contest.ours), 0.01 if contest.repeats else 0.1)
     threads, rounds = sorted({torch.get_num_threads(), *[1] * bool(contest.repeats)}), []
     for _ in range(contest.repeats or 1):
         ours, our_result = timed(contest.ours) if contest.repeats else first
@@ -51,18 +78,19 @@ def hold(contest):
             tries = {count: timed(contest.baseline, count) for count in threads}
             threads = [min(tries, key=lambda count: tries[count][0])]
             theirs, their_result = tries[threads[0]]
-        rounds.append((ours, theirs, theirs / ours))
-    ours, theirs, ratio = map(statistics.median, zip(*rounds, strict=True))
-    results = contest.check(our_result, their_result)
-    if contest.flops:
-        share = contest.flops / ours / product_rate(contest.dtype)
-        results += f"; {share:.0%} of the matrix-product rate"
-    target = f"{contest.target:.3g}x" + ("" if ratio >= contest.target else ", **missed**")
-    theirs = float(f"{theirs:.3g}")
-    return (
-        f"| {contest.work} | {ours:.3g} s | {contest.rival}: {theirs:g} s | {ratio:.3g}x "
-        f"| {target} | {peak / 1e9:.2f} GB | {results} |"
-    )
+        rounds.append((ours, theirs))
+    return peak, rounds, (our_result, their_result)
+
+
+def _seeded_rounds(contest):
+    peak, first = peak_memory(lambda: timed(partial(contest.ours, 0)), 0.1)
+    rounds, results = [], []
+    for seed in range(contest.seeds):
+        ours = timed(partial(contest.ours, seed)) if seed else first
+        seconds, both = zip(ours, timed(partial(contest.baseline, seed)), strict=True)
+        rounds.append(seconds)
+        results.append(both)
+    return peak, rounds, list(zip(*results, strict=True))
 
 
 def timed(work, threads=None):

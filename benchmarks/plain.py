@@ -1,6 +1,7 @@
-"""The papers' networks in plain float32 PyTorch, with the same settings and safeguards as ours.
+"""The papers' networks in plain PyTorch, with the same settings and safeguards as ours.
 
-They start from the same weights and fine-tune in the same order, so that luck matters less.
+They learn on whole frames, as the papers do. They start from the same weights where ours has them,
+and fine-tune in the same order, so that luck matters less.
 """
 
 import copy
@@ -10,12 +11,11 @@ from torch import nn
 
 from mri_inv import Job
 
-seeded = Job(None).seeded
 
-
-def fit_network(recipe, x, y, valid_x, valid_y, coils):
+def fit_network(recipe, x, y, valid_x, valid_y, coils, seed=0):
     """Train the `DeepRegression` `recipe`, and give the validation RMSE in the target's unit."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
+    seeded = Job(None, seed).seeded
     x_mean, x_deviation, y_mean, each = x.mean(0), x.std(0), y.mean(0), y.std(0)
     y_deviation = 4 * each if coils else each.square().mean().sqrt()
     x, valid_x = ((values - x_mean) / x_deviation for values in (x, valid_x))
@@ -24,24 +24,27 @@ def fit_network(recipe, x, y, valid_x, valid_y, coils):
     layers, hidden = [], x
     for index in range(recipe.depth):
         schedule = recipe.rbm.hidden if index else recipe.rbm.input
-        weight, _, bias = fit_rbm(hidden, recipe.width, schedule, f"RBM {index + 1}", index == 0)
+        start = seeded(f"RBM {index + 1}")
+        weight, _, bias = fit_rbm(hidden, recipe.width, schedule, start, index == 0)
         layers += [linear(weight, bias), nn.Sigmoid()]
         hidden = torch.sigmoid(hidden @ weight + bias)
     if recipe.top_width:
         deviation = each / y_deviation
         unit = y / deviation
-        weight, visible, bias = fit_rbm(unit, recipe.top_width, recipe.rbm.top, "top RBM", True)
+        weight, visible, bias = fit_rbm(
+            unit, recipe.top_width, recipe.rbm.top, seeded("top RBM"), True
+        )
         layers += [ridge(hidden, unit @ weight + bias, recipe.penalty), nn.Sigmoid()]
         layers += [linear(weight.T * deviation, visible * deviation)]
     else:
         layers += [ridge(hidden, y, recipe.penalty)]
-    network = fine_tune(nn.Sequential(*layers), x, y, valid_x, valid_y, recipe.tuning)
+    network = fine_tune(nn.Sequential(*layers), x, y, valid_x, valid_y, recipe.tuning, seeded)
     with torch.no_grad():
         return float(((network(valid_x) - valid_y) * y_deviation).square().mean().sqrt())
 
 
-def fit_rbm(data, hidden, schedule, name, gaussian):
-    with seeded(name):
+def fit_rbm(data, hidden, schedule, start, gaussian):
+    with start:
         weight = torch.randn(data.shape[1], hidden) * schedule.initial_deviation
     parameters = weight, torch.zeros(data.shape[1]), torch.zeros(hidden)
     _, visible_bias, hidden_bias = parameters
@@ -64,7 +67,7 @@ def fit_rbm(data, hidden, schedule, name, gaussian):
     return parameters
 
 
-def fine_tune(network, x, y, valid_x, valid_y, tuning):
+def fine_tune(network, x, y, valid_x, valid_y, tuning, seeded):
     with torch.no_grad():
         power = float(network[:-1](x[:: len(x) // 512 + 1]).square().sum(1).mean()) + 1
     scale = tuning.loss_scale / 2 if tuning.loss_scale else y.shape[1]
@@ -96,7 +99,9 @@ def fine_tune(network, x, y, valid_x, valid_y, tuning):
     return best
 
 
+@torch.autocast("cpu", enabled=False)
 def ridge(x, y, penalty):
+    x, y = x.float(), y.float()
     centred = x - x.mean(0)
     gram = (centred.T @ centred).double() + penalty * torch.eye(x.shape[1])
     weight = torch.linalg.solve(gram, (centred.T @ y).double()).float()

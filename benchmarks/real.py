@@ -11,7 +11,7 @@ import scipy.io
 import scipy.stats
 
 import mri_inv
-from benchmarks.work import WORK
+from benchmarks.work import RUNS, WORK
 from mri_inv.corpus.split_rules import split_speaker
 from mri_inv.corpus.splits import GUARD_SECONDS, Span, Split, pieces
 from mri_inv.evaluation.metrics import score
@@ -94,7 +94,7 @@ def assessments(folds, model, settings=None, label="default"):
     speaker = folds[0].repaired.speaker
     _, (model,) = choose(speaker, [model], None, settings)
     for number, dataset in enumerate(folds):
-        folder = WORK / "runs" / f"{speaker.name}-{model.name}-{label}-{number}"
+        folder = RUNS / f"{speaker.name}-{model.name}-{label}-{number}"
         if not (folder / "run.json").exists():
             fit_dataset(dataset, model, folder, seed=0, device="cpu", may_refit=False, report=False)
         yield assess(mri_inv.load_run(folder, model=model, device="cpu"), dataset)

@@ -1,4 +1,4 @@
-"""The tables of `docs/results.md`. Runs that are already in `build/benchmarks/runs` are reused.
+"""The tables of `docs/results.md`. Runs that this very code has made are reused.
 
 Real MRI needs MRI_INV_TEST_DATA, with `span/lac` and `usc75/sub001` in it.
 """

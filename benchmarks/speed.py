@@ -3,40 +3,50 @@
 import argparse
 import subprocess
 import sys
-from dataclasses import replace
 from functools import partial
+
+import torch
 
 from benchmarks import training, waiting
 from benchmarks.contest import DISAGREE, HEADER, hold
+from mri_inv.features.hardware import product_dtype
 
 ROWS = {
-    "arch2": training.arch2,
-    "arch2-long": lambda: replace(training.arch2(epochs=50), repeats=0),
-    "arch2-float32": partial(training.arch2, float32=True),
-    "dnn": training.dnn,
-    "dnn-float32": partial(training.dnn, float32=True),
+    **{
+        f"{network.__name__}-{precision}": partial(network, precision)
+        for precision, (dtype, *_) in training.PRECISIONS.items()
+        if dtype in (torch.float32, product_dtype("cpu"))
+        for network in (training.arch2, training.dnn)
+    },
     "rbm-learnergy": partial(training.rbm, "learnergy"),
     "rbm-scikit-learn": partial(training.rbm, "scikit-learn"),
     "gmm": training.gmm,
     "gmm-mapping": training.gmm_mapping,
     "lsp": training.lsp,
     "fit-minute": partial(waiting.first_fit, "sequence", 20),
-    "fit-sequence": partial(waiting.first_fit, "sequence", 300, 460),
     "fit-pretrained": partial(waiting.first_fit, "pretrained", 120),
     "frames-arch2": partial(waiting.frames, "arch2", 100),
     "frames-sequence": partial(waiting.frames, "sequence", 150),
     "frames-pretrained": partial(waiting.frames, "pretrained", 15),
     "video-mri": partial(waiting.video, "mri", 20, 60),
     "video-avatar": partial(waiting.video, "ema", 2, 10),
-    "clip-arch2": partial(waiting.short_clip, "arch2"),
-    "clip-sequence": partial(waiting.short_clip, "sequence"),
+    "clip-builtin": partial(waiting.short_clip, "builtin", 2),
+    "clip-arch2": partial(waiting.short_clip, "arch2", 3),
+    "clip-sequence": partial(waiting.short_clip, "sequence", 3),
+    "fifty": waiting.fifty_files,
     "help": waiting.help_page,
     "check": waiting.first_check,
     "second-fit": waiting.second_fit,
     "hour": waiting.hour,
     "tenfold": waiting.tenfold,
+    "big-scan": waiting.big_scan,
+    "demo": waiting.demo,
 }
-ON_REQUEST = {"arch2-whole": lambda: replace(training.arch2(epochs=200), repeats=0)}
+ON_REQUEST = {
+    "fit-sequence": partial(waiting.first_fit, "sequence", 300, 460),
+    "fit-pretrained-460": partial(waiting.first_fit, "pretrained", 241, 460, 2.5e9),
+    "arch2-whole": partial(training.arch2, "float32", 200),
+}
 
 
 def main():

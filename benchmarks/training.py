@@ -1,11 +1,11 @@
 """Contests in training, at the paper's size: the phantom's 42,000 training frames."""
 
 import warnings
-from itertools import pairwise
 from unittest import mock
 
 import librosa
 import numpy as np
+import scipy.stats
 import torch
 
 from benchmarks import plain, work
@@ -13,7 +13,7 @@ from benchmarks.contest import Contest, require
 from mri_inv import Job, read_audio, stack_features, stack_targets
 from mri_inv.core.time import frame_times, times_to_samples
 from mri_inv.features.hardware import product_dtype
-from mri_inv.models import deep
+from mri_inv.models import subspace
 from mri_inv.models.mixture import ConditionalMean, Density, fit_mixture
 from mri_inv.models.rbm import RbmSchedule, train_rbm
 from mri_inv.models.scaling import Scaling, Whitening
@@ -22,59 +22,62 @@ from mri_inv.run.catalogue import ARCH2, DNN, LI_FEATURES
 from mri_inv.run.kind import WU_FEATURES
 from mri_inv.run.settings import changed
 
+PRECISIONS = {
+    "float32": (torch.float32, False, 2),
+    "autocast": (torch.bfloat16, True, 2),
+    "bfloat16": (torch.bfloat16, False, 4),
+}
+"""Our dtype, whether the baseline has autocast, and the goal."""
+
 _EM_STEPS = 8
+_SEEDS = 3
 
 
-def arch2(float32=False, epochs=10):
+def arch2(precision, epochs=20):
     settings = {f"rbm.{which}.epochs": epochs for which in ("input", "hidden", "top")}
     recipe = changed(ARCH2, settings | {"tuning.epochs": epochs // 2})
     name = f"Architecture II, {epochs} + {epochs // 2} epochs"
-    return _network(name, recipe, *work.examples(LI_FEATURES), float32)
+    return _network(name, recipe, *work.examples(LI_FEATURES), precision)
 
 
-def dnn(float32=False):
+def dnn(precision):
     target, train, valid = work.examples(WU_FEATURES, "ema")
     # Every fourth stretch, for about as many frames as the MRI has.
     windows = Trajectories(DNN).deltas
     train, valid = ([with_deltas(windows, each) for each in part[::4]] for part in (train, valid))
     recipe = changed(DNN, {"tuning.epochs": 10})
-    return _network("PCD DNN, 10 + 5 + 5 + 10 epochs", recipe, target, train, valid, float32)
+    return _network("PCD DNN, 10 + 5 + 5 + 10 epochs", recipe, target, train, valid, precision)
 
 
-def _network(name, recipe, target, train, valid, float32):
-    dtype = torch.float32 if float32 else product_dtype("cpu")
+def _network(name, recipe, target, train, valid, precision):
+    """`precision` is one of `PRECISIONS`."""
+    dtype, autocast, goal = PRECISIONS[precision]
+    train, valid = list(train), list(valid)
 
-    def ours():
-        with mock.patch.object(deep, "product_dtype", return_value=dtype):
-            predict = recipe.predictor(recipe.fit(train, valid, Job(target)), "cpu")
+    def ours(seed):
+        with mock.patch.object(subspace, "product_dtype", return_value=dtype):
+            predict = recipe.predictor(recipe.fit(train, valid, Job(target, seed)), "cpu")
         predicted = np.concatenate([predict(e.features, e.times)[e.mask] for e in valid])
         return np.square(predicted - stack_targets(valid)).mean() ** 0.5
 
-    def baseline():
+    def baseline(seed):
         stacks = (
             stack(part) for part in (train, valid) for stack in (stack_features, stack_targets)
         )
-        return plain.fit_network(recipe, *map(torch.from_numpy, stacks), target.kind == "ema")
+        with torch.autocast("cpu", enabled=autocast, cache_enabled=False):
+            data = map(torch.from_numpy, stacks)
+            return plain.fit_network(recipe, *data, target.kind == "ema", seed)
 
     def check(ours, theirs):
-        return require(ours < 1.01 * theirs, f"validation RMSE {ours:.4g} and {theirs:.4g}")
+        """Ours may not be clearly worse, nor 1% worse than their worst seed."""
+        worse = scipy.stats.ttest_ind(ours, theirs, alternative="greater").pvalue < 0.05
+        spans = (f"{np.mean(e):.4g} ({min(e):.4g} to {max(e):.4g})" for e in (ours, theirs))
+        agree = not worse and np.mean(ours) < 1.01 * max(theirs)
+        return require(agree, f"validation RMSE {' and '.join(spans)}")
 
     name += ", " + str(dtype).removeprefix("torch.")
-    goal, rounds = (1.5, 1) if dtype == torch.float32 else (4, 2)
-    flops = _flops(recipe, train)
-    return Contest(name, ours, "plain PyTorch", baseline, goal, check, flops, dtype, rounds)
-
-
-def _flops(recipe, train):
-    """Five products of a layer's size for each frame in CD-1, and three in backpropagation."""
-    frames, first = sum(int(each.mask.sum()) for each in train), train[0]
-    sizes = [first.features.values.shape[1], *[recipe.width] * recipe.depth]
-    sizes += [recipe.top_width] * bool(recipe.top_width) + [first.targets.shape[1]]
-    layers = [2 * frames * inputs * outputs for inputs, outputs in pairwise(sizes)]
-    rbms = layers[0] * recipe.rbm.input.epochs
-    rbms += sum(layers[1 : recipe.depth]) * recipe.rbm.hidden.epochs
-    rbms += layers[-1] * recipe.rbm.top.epochs * bool(recipe.top_width)
-    return 5 * rbms + (3 * sum(layers) - layers[0]) * recipe.tuning.epochs
+    rival = f"plain PyTorch, {'autocast' if autocast else 'float32'}"
+    return Contest(name, ours, rival, baseline, goal, check, seeds=_SEEDS)
 
 
 def rbm(rival):

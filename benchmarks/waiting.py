@@ -8,11 +8,14 @@ from dataclasses import replace
 from unittest import mock
 
 import av
+import cv2
 import numpy as np
+import soundfile
 
 import mri_inv
 from benchmarks import work
 from benchmarks.contest import Contest, command, require, timed
+from mri_inv.phantom.take import simulate_take
 from mri_inv.preprocessing import copies
 
 _OUT = work.WORK / "out"
@@ -20,10 +23,13 @@ _MINUTE = 12
 """Sentences of the phantom."""
 
 
+def _run(model, kind="mri"):
+    """A model is as large after a minute of speech as after half an hour."""
+    return mri_inv.load_run(model) if model == "builtin" else work.run(model, kind, _MINUTE)
+
+
 def frames(model, target, seconds=60):
-    # A temporal model is as large after a minute of speech as after half an hour.
-    run = work.run(model, sentences=460 if model == "arch2" else _MINUTE)
-    audio = work.speech(seconds)
+    run, audio = _run(model), work.speech(seconds)
 
     def check(frames, _):
         whole = len(frames) == round(seconds * run.target.fps) and np.isfinite(frames).all()
@@ -34,7 +40,7 @@ def frames(model, target, seconds=60):
 
 
 def video(kind, target, seconds):
-    run, audio = work.run("sequence", kind, 460 if kind == "mri" else 10), work.speech(seconds)
+    run, audio = _run("sequence", kind), work.speech(seconds)
 
     def ours():
         return run.predict(audio).save(_OUT / "x.mp4", overwrite=True)
@@ -43,13 +49,13 @@ def video(kind, target, seconds):
     return Contest(name, ours, "real time", seconds, target, lambda *_: _decoded(seconds))
 
 
-def short_clip(model):
-    words = "predict", work.run(model).folder, work.speech(3), "-o", _OUT / "x.mp4", "--overwrite"
+def short_clip(model, imports):
+    words = "predict", _run(model).folder, work.speech(3), "-o", _OUT / "x.mp4", "--overwrite"
     return Contest(
         f"`predict`, 3 s to MP4, `{model}`, whole process",
         lambda: command(*words),
-        "3 x `import torch`",
-        lambda: [_python("import torch") for _ in range(3)],
+        f"{imports} x `import torch`",
+        lambda: [_python("import torch") for _ in range(imports)],
         1,
         lambda *_: _decoded(3),
     )
@@ -76,9 +82,9 @@ def first_check():
     return Contest("`check` of 92 files, empty cache", ours, "allowed", 30, 1, check, repeats=0)
 
 
-def first_fit(model, seconds, sentences=_MINUTE):
+def first_fit(model, seconds, sentences=_MINUTE, most_bytes=0):
     """It leaves the run that other benchmarks use."""
-    folder = work.WORK / "runs" / f"mri-{sentences}-{model}"
+    folder = work.RUNS / f"mri-{sentences}-{model}"
     corpus = work.corpus(sentences)
 
     def ours():
@@ -91,7 +97,7 @@ def first_fit(model, seconds, sentences=_MINUTE):
         return require(explained > 0, "with its report")
 
     name = f"`fit --model {model}`, {sentences} sentences, empty cache"
-    return Contest(name, ours, "allowed", seconds, 1, check, repeats=0)
+    return Contest(name, ours, "allowed", seconds, 1, check, repeats=0, most_bytes=most_bytes)
 
 
 def second_fit():
@@ -111,7 +117,7 @@ def second_fit():
 
 
 def hour():
-    words = "predict", work.run("arch2").folder, work.speech(3600), "-o", _OUT / "x.npz"
+    words = "predict", _run("arch2").folder, work.speech(3600), "-o", _OUT / "x.npz"
 
     def check(*_):
         with np.load(_OUT / "x.npz") as saved:
@@ -154,7 +160,62 @@ def tenfold():
         1,
         check,
         repeats=0,
+        most_bytes=3e9,
     )
+
+
+def big_scan():
+    """52 s of the phantom, enlarged."""
+    if not (folder := work.WORK / "big" / "anna").exists():
+        folder.mkdir(parents=True)
+        take = simulate_take(sentences=11)
+        sound, count = take.sound, round(52 * take.movie.fps)
+        frames = [cv2.resize(each, (512, 512)) for each in take.movie.frames[:count]]
+        np.save(folder / "a.npy", frames)
+        soundfile.write(
+            folder / "a.wav", sound.samples[: 52 * sound.sample_rate], sound.sample_rate
+        )
+
+    def ours():
+        shutil.rmtree(_OUT / "run", ignore_errors=True)
+        words = "fit", "speaker", "anna", "--corpus", folder, "--fps", 23.18, "--model", "linear"
+        return _with_empty_cache(*words, "--out", _OUT / "run")
+
+    def check(*_):
+        return require(mri_inv.load_run(_OUT / "run").manifest.beats_mean, "with its report")
+
+    name = "`fit --model linear`, 52 s at 512 x 512, empty cache"
+    return Contest(name, ours, "real time", 52, 1, check, repeats=0, most_bytes=2e9)
+
+
+def fifty_files():
+    samples, rate = soundfile.read(whole := work.speech(100))
+    (folder := work.WORK / "fifty").mkdir(exist_ok=True)
+    for index, piece in enumerate(np.split(samples, 50)):
+        soundfile.write(folder / f"{index}.wav", piece, rate)
+
+    def rows(audio):
+        command("predict", "builtin", audio, "--table", _OUT / "all.csv", "--overwrite")
+        return len((_OUT / "all.csv").read_bytes().splitlines()) - 1
+
+    def check(ours, theirs):
+        return require(ours == theirs, f"{ours:,} rows")
+
+    name = "`predict builtin --table`, 50 files of 2 s"
+    return Contest(
+        name, lambda: rows(folder), "one of 100 s", lambda: rows(whole), 0.5, check, repeats=1
+    )
+
+
+def demo():
+    def ours():
+        shutil.rmtree(_OUT / "demo", ignore_errors=True)
+        return _with_empty_cache("demo", "--out", _OUT / "demo")
+
+    def check(text, _):
+        return require("clearly better" in text, "with intervals")
+
+    return Contest("`demo`, empty cache", ours, "allowed", 80, 1, check, repeats=0)
 
 
 def _python(code):

@@ -1,4 +1,7 @@
-"""The corpora and runs that benchmarks share. They are made once, under `build/benchmarks`."""
+"""The corpora and runs that benchmarks share. They are made once, under `build/benchmarks`.
+
+Runs are kept by a digest of the code, so that none is reused once that has changed.
+"""
 
 import os
 from functools import cache
@@ -8,11 +11,15 @@ import numpy as np
 import soundfile
 
 import mri_inv
+from mri_inv.core.digest import digest
+from mri_inv.features.listener import SHIPPED
 from mri_inv.phantom.take import simulate_take
 from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.prepare import prepare
 
 WORK = Path(__file__).parents[1] / "build" / "benchmarks"
+_CODE = [*Path(mri_inv.__file__).parent.rglob("*.py"), *Path(__file__).parent.glob("*.py"), SHIPPED]
+RUNS = WORK / "runs" / digest([each.read_bytes() for each in sorted(_CODE)])[:12]
 os.environ["MRI_INV_CACHE"] = str(WORK / "cache")
 os.environ["MRI_INV_DATA"] = str(WORK / "data")
 
@@ -35,7 +42,7 @@ def examples(front_end, kind="mri"):
 def run(model, kind="mri", sentences=460):
     """A run on the phantom with default settings. Delete its folder to fit it anew."""
     plugged = None if isinstance(model, str) else model
-    folder = WORK / "runs" / f"{kind}-{sentences}-{getattr(model, 'name', model)}"
+    folder = RUNS / f"{kind}-{sentences}-{getattr(model, 'name', model)}"
     if not (folder / "run.json").exists():
         mri_inv.fit(speaker(kind, sentences), model, out=folder)
     return mri_inv.load_run(folder, model=plugged)

@@ -43,6 +43,11 @@ def main(words: Sequence[str] | None = None) -> None:
         sys.exit(f"error: {' '.join(str(error).split())} See --help.")
     except MriInvError as error:
         sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit(
+            "error: the computer's memory ran out; close other programs, or give a smaller --crop "
+            "or fewer recordings, and repeat the command"
+        )
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {place}{error.strerror or error}; put that right and repeat the command")

@@ -1,6 +1,6 @@
 """What models learn from, and what they are scored on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,12 +83,17 @@ class Trial:
 
 def stack_targets(examples: Sequence[Example]) -> np.ndarray:
     """The unmasked targets of all examples as one `(T, D)` float32 matrix."""
-    return np.concatenate([each.targets[each.mask] for each in examples], dtype=np.float32)
+    return _stacked(examples, lambda each: each.targets, np.float32)
+
+
+def stack_frames(examples: Sequence[Example]) -> np.ndarray:
+    """As `stack_targets`, in their own type, which for pictures takes a quarter of the memory."""
+    return _stacked(examples, lambda each: each.targets, None)
 
 
 def stack_features(examples: Sequence[Example]) -> np.ndarray:
     """The rows to go with `stack_targets`, from a front end that gives one row per frame."""
-    return np.concatenate([each.features.values[each.mask] for each in examples], dtype=np.float32)
+    return _stacked(examples, lambda each: each.features.values, np.float32)
 
 
 def mean_target(examples: Sequence[Example]) -> np.ndarray:
@@ -98,3 +103,14 @@ def mean_target(examples: Sequence[Example]) -> np.ndarray:
         total = total + each.targets[each.mask].sum(0, dtype=np.float64)
         count += each.mask.sum()
     return (total / count).astype(np.float32)
+
+
+def _stacked(
+    examples: Sequence[Example], values: Callable[[Example], np.ndarray], dtype: type | None
+) -> np.ndarray:
+    """It grows in place, so that the rows are never held twice."""
+    stack = bytearray()
+    for each in examples:
+        rows = np.ascontiguousarray(values(each)[each.mask], dtype)
+        stack += rows.data
+    return np.frombuffer(stack, rows.dtype).reshape(-1, *rows.shape[1:])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_BLOCK = 4096
+from mri_inv.core.blocks import blocks
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,10 @@ def ridge_path(x: np.ndarray, y: np.ndarray) -> RidgePath:
     """
     x_mean, y_mean = x.mean(0, dtype=np.float64), y.mean(0, dtype=np.float64)
     gram, cross = np.zeros((x.shape[1], x.shape[1])), np.zeros((x.shape[1], y.shape[1]))
-    for start in range(0, len(x), _BLOCK):
-        inputs = x[start : start + _BLOCK] - x_mean
+    for rows in blocks(len(x), x.shape[1]):
+        inputs = x[rows] - x_mean
         gram += inputs.T @ inputs
-        cross += inputs.T @ (y[start : start + _BLOCK] - y_mean)
+        for columns in blocks(y.shape[1], len(inputs)):
+            cross[:, columns] += inputs.T @ (y[rows, columns] - y_mean[columns])
     eigenvalues, eigenvectors = np.linalg.eigh(gram)
     return RidgePath(x_mean, y_mean, eigenvalues, eigenvectors, eigenvectors.T @ cross)

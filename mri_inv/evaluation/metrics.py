@@ -2,11 +2,12 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from mri_inv.core.blocks import blocks
 from mri_inv.core.errors import InputError
 from mri_inv.core.example import Trial
 from mri_inv.core.target import Target
@@ -16,6 +17,9 @@ from mri_inv.evaluation.sums import Sums, column_rmse
 
 Measures = dict[str, Any]
 """The count of `frames`, and each measure as a float, or None where it is undefined."""
+
+_COPIES = 4
+"""Scoring holds so many more copies of a block than other work does."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,7 @@ def score(trials: Sequence[Trial], target: Target, training_mean: np.ndarray) ->
     by_phone: Sums = {}
     for trial in trials:
         groups = np.vstack([trial.mask, _phone_frames(trial, phones)])
-        sums = scoring.sums(trial, groups, training_mean)
+        sums = _sums(scoring, trial, groups, training_mean)
         by_trial.append({name: term[0].copy() for name, term in sums.items()})
         by_phone = {name: by_phone.get(name, 0) + term[1:] for name, term in sums.items()}
     stacked = {name: np.stack([each[name] for each in by_trial]) for name in by_phone}
@@ -103,6 +107,19 @@ def score(trials: Sequence[Trial], target: Target, training_mean: np.ndarray) ->
     )
 
 
+def _sums(scoring: Scoring, trial: Trial, groups: np.ndarray, training_mean: np.ndarray) -> Sums:
+    """Block by block. Each has its neighbours beside it for the jitter, but does not count them."""
+    total: Sums = {}
+    for rows in blocks(len(trial.times), _COPIES * training_mean.size):
+        wider = slice(max(rows.start - 1, 0), rows.stop + 1)
+        numbers = np.arange(len(trial.times))[wider]
+        own = groups[:, wider] & (numbers >= rows.start) & (numbers < rows.stop)
+        part = {name: getattr(trial, name)[wider] for name in ("predicted", "actual", "mask")}
+        for name, term in scoring.sums(replace(trial, **part), own, training_mean).items():
+            total[name] = total.get(name, 0) + term
+    return total
+
+
 def _phone_frames(trial: Trial, phones: list[str]) -> np.ndarray:
     """Boolean `(phones, T)`: the one phone, if any, that each frame's time falls in."""
     index = np.full(len(trial.times), -1)
@@ -120,8 +137,12 @@ def _pooled(sums: Sums) -> Sums:
 def _replicates(by_trial: Sums, scoring: Scoring) -> dict[str, np.ndarray]:
     """Bootstrap values, centred on the estimate: repeating trials biases a mean of roots low."""
     counts = resampling_counts(len(by_trial["frames"]))
-    samples = scoring.measures({name: counts @ term for name, term in by_trial.items()})
+    parts = [
+        scoring.measures({name: counts[rows] @ term for name, term in by_trial.items()})
+        for rows in blocks(len(counts), _COPIES * by_trial["squared"].shape[1])
+    ]
     estimates = scoring.measures(_pooled(by_trial))
+    samples = {name: np.concatenate([each[name] for each in parts]) for name in estimates}
     return {name: each - each.mean() + estimates[name] for name, each in samples.items()}
 
 

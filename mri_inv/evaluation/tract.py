@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter1d
 
+from mri_inv.core.blocks import sample_size
 from mri_inv.core.example import Trial
 from mri_inv.core.progress import log
 from mri_inv.core.target import Target
@@ -141,10 +142,12 @@ def place_tract(
     if not len(frames) or not 2 <= radii[0] <= min(shape):
         log.info("The crop is too small for the vocal tract's shape to be measured")
         return None
-    sample = frames[:: 1 + len(frames) // _PLACING_FRAMES]
+    sample = frames[:: 1 + len(frames) // sample_size(_PLACING_FRAMES, frames[0].size)]
     frames = blurred(sample, _DENOISING)
     air, level = tissue_levels(frames, pixel_mm or _CROP_MM / min(shape))
-    airway = find_airway(((frames - air) / (level - air)).clip(0, 1), radii)
+    frames -= air
+    frames /= level - air
+    airway = find_airway(frames.clip(0, 1, out=frames), radii)
     if airway is None and len(overrides) < len(REGIONS):
         log.info(
             "The crop shows no moving tongue, so the vocal tract's shape is not measured; "
@@ -213,7 +216,7 @@ def score_tract(trials: Sequence[Trial], tract: TractGrid, target: Target) -> Tr
     predicted = [each.shown.reshape(-1, *target.shape) for each in trials]
     actual = [each.actual.reshape(-1, *target.shape) for each in trials]
     mask = np.concatenate([each.mask for each in trials])
-    step = 1 + mask.sum() // _CONTOUR_FRAMES
+    step = 1 + mask.sum() // sample_size(_CONTOUR_FRAMES, 4 * tract.air.size)
     rows = [np.flatnonzero(each.mask)[::step] for each in trials]
     first, second = (
         tract.shares(np.concatenate([frames[at] for frames, at in zip(each, rows, strict=True)]))

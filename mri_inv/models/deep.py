@@ -8,22 +8,19 @@ import numpy as np
 import torch
 
 from mri_inv.core.errors import require_positive
-from mri_inv.core.example import Example, Features, stack_features, stack_targets
+from mri_inv.core.example import Example, Features, stack_features, stack_frames
 from mri_inv.core.figure import ModelFigure, mosaic
 from mri_inv.core.ridge import ridge_path
 from mri_inv.core.target import Target
-from mri_inv.features.hardware import product_dtype
 from mri_inv.models.estimator import FrameWise, Predict
-from mri_inv.models.network import Layer, Tuning, fine_tune, forward
+from mri_inv.models.network import Data, Layer, Tuning, fine_tune, forward
 from mri_inv.models.rbm import RbmSchedule, train_rbm
 from mri_inv.models.scaling import Scaling
+from mri_inv.models.subspace import Coordinates, leading, most_of, rescaled
 from mri_inv.models.training import Job, State, select_prefix, to_state
 
 _COIL_DEVIATIONS = 4
-_BLOCK = 4096
 _UNITS, _UNITS_IN_A_ROW = 36, 12
-
-Data = tuple[torch.Tensor, torch.Tensor]
 
 
 @dataclass(frozen=True)
@@ -52,39 +49,49 @@ class DeepRegression(FrameWise):
     """Without, the hidden layers start at random."""
     rbm: Pretraining = Pretraining()
     tuning: Tuning = Tuning()
+    subspace: int = 256
+    """The frames' leading directions that are learnt, and at least twice `top_width`. 0 is all.
+
+    It holds for many frames of many pixels. The first RBM then learns in a subspace too.
+    """
 
     def __post_init__(self) -> None:
         require_positive(self, "depth", "width")
-        require_positive(self, "top_width", "penalty", or_zero=True)
+        require_positive(self, "top_width", "penalty", "subspace", or_zero=True)
 
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
-        x, y = stack_features(train), stack_targets(train)
-        inputs, each_output = Scaling.z_score(x), Scaling.z_score(y)
-        outputs = _output_scaling(each_output, job.target)
-        train_data = _scaled(x, inputs, job), _scaled(y, outputs, job)
-        del x, y
-        deviations = torch.from_numpy(each_output.deviation / outputs.deviation).to(job.device)
-
-        below = self._bottom(train_data[0], job)
-        hidden = forward(below, train_data[0]).sigmoid_()
-        state = inputs.state("input") | outputs.state("output")
+        inputs, x = _scaled_inputs(train, job)
+        y = stack_frames(train)
+        with job.seeded("subspace"):
+            count = self.subspace and max(self.subspace, 2 * self.top_width)
+            each_output = leading(y, Scaling.z_score(y), count)
+        below = self._bottom(x, job, in_subspace=each_output.axes is not None)
+        outputs = rescaled(each_output, _output_scaling(each_output.scaling, job.target))
+        state = inputs.scaling.state("input") | outputs.scaling.state("output")
         if self.top_width:
-            encoder, decoder = self._top(train_data[1], deviations, job)
-            # Section 2.2: the regression aims at the top RBM's real-valued pre-activations.
-            above = [_ridge(hidden, forward([encoder], train_data[1]), self.penalty), decoder]
-            state["top_rbm"] = (decoder.weight / deviations).numpy(force=True)
-        else:
-            above = [_ridge(hidden, train_data[1], self.penalty)]
-        del hidden
-
-        return state | self._tuned(below + above, train_data, _data(valid, state, job), job)
+            encoded, top = self._top(each_output.of(y, job.device)[0], job)
+        learnt = Data(x, *outputs.of(y, job.device))
+        del y
+        # Section 2.2: the regression aims at the top RBM's real-valued pre-activations.
+        aims = encoded if self.top_width else learnt.targets
+        above = [_ridge(forward(below, x).sigmoid_(), aims, self.penalty)]
+        if self.top_width:
+            weight, bias = map(each_output.out_of, top)
+            state["top_rbm"] = weight.numpy(force=True)
+            deviations = weight.new_tensor(
+                each_output.scaling.deviation / outputs.scaling.deviation
+            )
+            above.append(Layer(outputs.into(weight * deviations), outputs.into(bias * deviations)))
+        held = _data(valid, inputs, outputs, job)
+        return state | self._tuned(below + above, learnt, held, outputs, job)
 
     def adapt(
         self, start: State, train: Sequence[Example], valid: Sequence[Example], job: Job
     ) -> State:
         """Fine-tune the start's layers, whatever their sizes, on its own scales."""
-        learnt, held = _data(train, start, job), _data(valid, start, job)
-        return start | self._tuned(_layers(start, job.device), learnt, held, job)
+        inputs, outputs = (Coordinates(Scaling.from_state(start, e)) for e in ("input", "output"))
+        learnt, held = (_data(part, inputs, outputs, job) for part in (train, valid))
+        return start | self._tuned(_layers(start, job.device), learnt, held, outputs, job)
 
     def figures(self, state: State, target: Target) -> list[ModelFigure]:
         """Li et al.'s Fig. 5, where frames are pictures."""
@@ -114,15 +121,16 @@ class DeepRegression(FrameWise):
 
         return predict
 
-    def _tuned(self, layers: list[Layer], train: Data, valid: Data, job: Job) -> State:
-        state: State = {}
-        for index, layer in enumerate(
-            fine_tune(layers, train, valid, self.tuning, job, source=self)
-        ):
+    def _tuned(
+        self, layers: list[Layer], train: Data, valid: Data, outputs: Coordinates, job: Job
+    ) -> State:
+        size, state = len(outputs.scaling.mean), State()
+        *lower, last = fine_tune(layers, train, valid, self.tuning, job, source=self, outputs=size)
+        for index, layer in enumerate([*lower, Layer(*map(outputs.out_of, last))]):
             state |= to_state(layer._asdict(), f"layer{index}")
         return state
 
-    def _bottom(self, x: torch.Tensor, job: Job) -> list[Layer]:
+    def _bottom(self, x: torch.Tensor, job: Job, *, in_subspace: bool) -> list[Layer]:
         """The hidden layers on the acoustic side, each an RBM on the one below (section 2.1)."""
         layers: list[Layer] = []
         for index in range(self.depth):
@@ -135,19 +143,24 @@ class DeepRegression(FrameWise):
                 layers.append(Layer(weight, -x.float().mean(0, keepdim=True) @ weight))
                 continue
             schedule = self.rbm.hidden if index else self.rbm.input
-            name, source = f"RBM {index + 1}", self.rbm.input
+            name, source = f"RBM {index + 1}", (self.rbm.input, in_subspace)
+            axes = most_of(x) if in_subspace and not index else None
+            data = x if axes is None else x @ axes.to(x)
             rbm = train_rbm(
-                x, self.width, schedule, job, gaussian=not index, name=name, source=source
+                data, self.width, schedule, job, gaussian=not index, name=name, source=source
             )
-            layers.append(Layer(rbm.weight, rbm.hidden_bias))
+            layers.append(Layer(rbm.weight if axes is None else axes @ rbm.weight, rbm.hidden_bias))
         return layers
 
-    def _top(self, y: torch.Tensor, deviations: torch.Tensor, job: Job) -> tuple[Layer, Layer]:
-        """The encoder and decoder of a Gaussian RBM with a deviation for each output (Eq. 5)."""
-        unit = y / deviations.to(y)
-        rbm = train_rbm(unit, self.top_width, self.rbm.top, job, gaussian=True, name="top RBM")
-        encoder = Layer(rbm.weight / deviations[:, None], rbm.hidden_bias)
-        return encoder, Layer(rbm.weight.T * deviations, rbm.visible_bias * deviations)
+    def _top(self, y: torch.Tensor, job: Job) -> tuple[torch.Tensor, Layer]:
+        """Of a Gaussian RBM on frames of unit deviations (Eq. 5): their codes, and its decoder."""
+        schedule, size = self.rbm.top, y.shape[1]
+        rbm = train_rbm(
+            y, self.top_width, schedule, job, gaussian=True, name="top RBM", source=size
+        )
+        return forward([Layer(rbm.weight, rbm.hidden_bias)], y), Layer(
+            rbm.weight.T, rbm.visible_bias
+        )
 
 
 def _layers(state: State, device: str) -> list[Layer]:
@@ -155,11 +168,14 @@ def _layers(state: State, device: str) -> list[Layer]:
     return [Layer(**{k: torch.tensor(v, device=device) for k, v in each.items()}) for each in saved]
 
 
-def _data(examples: Sequence[Example], state: State, job: Job) -> Data:
-    """Inputs and targets on the scales in `state`."""
-    inputs, outputs = Scaling.from_state(state, "input"), Scaling.from_state(state, "output")
-    x = _scaled(stack_features(examples), inputs, job)
-    return x, _scaled(stack_targets(examples), outputs, job)
+def _scaled_inputs(train: Sequence[Example], job: Job) -> tuple[Coordinates, torch.Tensor]:
+    inputs = Coordinates(Scaling.z_score(x := stack_features(train)))
+    return inputs, inputs.of(x, job.device)[0]
+
+
+def _data(examples: Sequence[Example], inputs: Coordinates, outputs: Coordinates, job: Job) -> Data:
+    x, _ = inputs.of(stack_features(examples), job.device)
+    return Data(x, *outputs.of(stack_frames(examples), job.device))
 
 
 def _output_scaling(each: Scaling, target: Target) -> Scaling:
@@ -167,15 +183,6 @@ def _output_scaling(each: Scaling, target: Target) -> Scaling:
     if not target.shared_scale:
         return Scaling(each.mean, _COIL_DEVIATIONS * each.deviation)
     return Scaling(each.mean, np.full_like(each.deviation, np.square(each.deviation).mean() ** 0.5))
-
-
-def _scaled(values: np.ndarray, scaling: Scaling, job: Job) -> torch.Tensor:
-    """On the device and in the dtype of the products, without a whole float32 copy between."""
-    scaled = torch.empty(values.shape, dtype=product_dtype(job.device), device=job.device)
-    for start in range(0, len(values), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        scaled[rows] = torch.from_numpy(scaling.apply(values[rows]))
-    return scaled
 
 
 def _ridge(x: torch.Tensor, y: torch.Tensor, penalty: float) -> Layer:

@@ -4,6 +4,7 @@ At 100 frames a step, allocation and bookkeeping cost more than the arithmetic. 
 is made once, and the products run in `product_dtype` over float32 master weights.
 """
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -123,10 +124,10 @@ class Parameters:
 def run_steps(step: Callable[[torch.Tensor], None], plan: torch.Tensor) -> None:
     """Call `step` on each row of `plan`.
 
-    On a GPU, the step is recorded once as a CUDA graph and replayed, which costs one launch
-    instead of dozens.
+    On a GPU, `MRI_INV_CUDA_GRAPH=1` has the step recorded once and replayed, which costs one launch
+    instead of dozens. That has never run, so it is not the default.
     """
-    if not plan.is_cuda:
+    if not (plan.is_cuda and os.environ.get("MRI_INV_CUDA_GRAPH") == "1"):
         for row in plan:
             step(row)
         return

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from mri_inv.core.blocks import blocks
 from mri_inv.core.errors import SettingsError, require_positive
-from mri_inv.core.example import Example, Features, stack_features, stack_targets
+from mri_inv.core.example import Example, Features, stack_features, stack_frames
 from mri_inv.models.estimator import FrameWise, Predict
 from mri_inv.models.mixture import NEGLIGIBLE, ConditionalMean, Mixture, fit_mixture
 from mri_inv.models.scaling import Scaling, Whitening
@@ -15,6 +16,8 @@ from mri_inv.models.training import Job, State, select_prefix, to_state
 
 _FRAMES_PER_COMPONENT = 200
 _FEW_FRAMES = 3000
+_MOST_VALUES = 2**27
+"""Beyond so many, the frames' components are those of a sample."""
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,16 @@ class GmmMapping(FrameWise):
         return sorted(size for size in offered if size <= supported) or [1]
 
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
-        x, y = stack_features(train), stack_targets(train)
+        x, y = stack_features(train), stack_frames(train)
         scaling = Scaling.z_score(x)
         x = scaling.apply(x)
-        inputs, outputs = Whitening.pca(x, self.dimensions), Whitening.pca(y, self.dimensions)
-        joint = torch.from_numpy(np.hstack([inputs.apply(x), outputs.apply(y)])).to(job.device)
+        sample = y[:: y.size // _MOST_VALUES + 1].astype(np.float32)
+        inputs, outputs = (Whitening.pca(each, self.dimensions) for each in (x, sample))
+        codes = np.concatenate([outputs.apply(y[rows]) for rows in blocks(*y.shape)])
+        joint = torch.from_numpy(np.hstack([inputs.apply(x), codes])).to(job.device)
+        del x, y, sample
         shared = scaling.state("input") | inputs.state("input_pca") | outputs.state("output_pca")
-        valid_x, valid_y = stack_features(valid), stack_targets(valid)
+        valid_x, valid_y = stack_features(valid), stack_frames(valid)
 
         def fitted(size: int) -> State:
             mixture = fit_mixture(
@@ -79,8 +85,9 @@ class GmmMapping(FrameWise):
             return shared | to_state(mixture._asdict(), "mixture")
 
         def error(state: State) -> float:
-            predicted = _Mapper(state, self.negligible, job.device).map(valid_x)
-            return float(np.square(predicted - valid_y).mean())
+            mapper = _Mapper(state, self.negligible, job.device)
+            parts = (mapper.map(valid_x[rows]) - valid_y[rows] for rows in blocks(*valid_y.shape))
+            return sum(float(np.square(each).sum(dtype=float)) for each in parts)
 
         best = min(map(fitted, self.sizes(len(joint))), key=error)
         job.choices["components"] = len(best["mixture.weights"])

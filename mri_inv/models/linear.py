@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mri_inv.core.blocks import blocks
 from mri_inv.core.errors import SettingsError
-from mri_inv.core.example import Example, mean_target, stack_features, stack_targets
+from mri_inv.core.example import Example, mean_target, stack_features, stack_frames
 from mri_inv.core.ridge import ridge_path
 from mri_inv.models.estimator import FrameWise, Predict
 from mri_inv.models.scaling import Scaling
@@ -38,12 +39,15 @@ class Linear(FrameWise):
     def fit(self, train: Sequence[Example], valid: Sequence[Example], job: Job) -> State:
         x = stack_features(train)
         scaling = Scaling.z_score(x)
-        path = ridge_path(scaling.apply(x), stack_targets(train))
-        valid_x, valid_y = scaling.apply(stack_features(valid)), stack_targets(valid)
+        path = ridge_path(scaling.apply(x), stack_frames(train))
+        valid_x, valid_y = scaling.apply(stack_features(valid)), stack_frames(valid)
 
         def error(penalty: float) -> float:
             weight, bias = path.solve(penalty)
-            return float(np.square(valid_x @ weight + bias - valid_y).mean())
+            parts = (
+                valid_x[rows] @ weight + bias - valid_y[rows] for rows in blocks(*valid_y.shape)
+            )
+            return sum(float(np.square(each).sum(dtype=float)) for each in parts)
 
         job.choices["penalty"] = penalty = min(self.penalties, key=error)
         weight, bias = path.solve(penalty)

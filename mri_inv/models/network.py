@@ -39,6 +39,13 @@ class Layer(NamedTuple):
     bias: torch.Tensor
 
 
+class Data(NamedTuple):
+    inputs: torch.Tensor
+    targets: torch.Tensor
+    outside: float = 0.0
+    """If the targets lie in a subspace, the mean squared length of what that leaves out."""
+
+
 def forward(layers: Sequence[Layer], x: torch.Tensor) -> torch.Tensor:
     """The last layer's linear output, in the dtype of `x`, computed block by block."""
     layers = [Layer(weight.to(x), bias.to(x)) for weight, bias in layers]
@@ -86,27 +93,32 @@ class Backpropagation:
 
 def fine_tune(
     layers: Sequence[Layer],
-    train: tuple[torch.Tensor, torch.Tensor],
-    valid: tuple[torch.Tensor, torch.Tensor],
+    train: Data,
+    valid: Data,
     tuning: Tuning,
     job: Job,
     *,
     source: object = None,
+    outputs: int | None = None,
 ) -> list[Layer]:
-    """The layers after the epoch with the lowest validation RMSE. Data are `(inputs, targets)`."""
-    x, y = train
+    """The layers after the epoch with the lowest validation RMSE.
+
+    `outputs` is the size of a whole frame, if the targets are only a subspace of it.
+    """
+    x, y, outside = train
+    outputs = outputs or y.shape[1]
     batch = min(tuning.batch, len(x))
     learner = Backpropagation(layers, batch, x.dtype)
     parameters = learner.parameters
     sample = slice(None, None, len(x) // 512 + 1)
-    loss_scale = 2.0 if tuning.loss_scale is None else tuning.loss_scale / y.shape[1]
+    loss_scale = 2.0 if tuning.loss_scale is None else tuning.loss_scale / outputs
     output_share = min(_stable_rate(layers, x[sample], loss_scale) / tuning.rate, 1)
     if output_share < 1:
         job.choices["output layer's rate"] = float(f"{tuning.rate * output_share:.2g}")
 
-    def error(inputs: torch.Tensor, targets: torch.Tensor) -> float:
-        residual = forward(learner.working, inputs).sub_(targets)
-        return float(residual.square_().mean(dtype=torch.float32).sqrt())
+    def error(inputs: torch.Tensor, targets: torch.Tensor, outside: float) -> float:
+        squares = forward(learner.working, inputs).sub_(targets).square_()
+        return ((float(squares.sum(dtype=torch.float32)) / len(squares) + outside) / outputs) ** 0.5
 
     def epoch(index: int) -> dict[str, float]:
         pace = tuning.at(index)
@@ -118,7 +130,7 @@ def fine_tune(
 
         parameters.refresh()
         run_steps(step, tuning.batches(len(x)).to(x.device))
-        return {"train": error(x[sample], y[sample]), "valid": error(*valid)}
+        return {"train": error(x[sample], y[sample], outside), "valid": error(*valid)}
 
     recipe = (source, tuning)
     job.run(Stage("fine-tuning", recipe, parameters.tensors, epoch, tuning.epochs, tuning.patience))

@@ -38,6 +38,10 @@ class Piece(NamedTuple):
         optional = (None if each[0] is None else np.concatenate(each) for each in others)
         return cls(np.concatenate(frames), *optional)
 
+    def part(self, rows: slice) -> Piece:
+        others = (None if each is None else each[rows] for each in self[1:])
+        return Piece(self.frames[rows], *others)
+
     @property
     def unguided(self) -> np.ndarray:
         return self.frames if self.sharp is None else self.sharp

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from mri_inv.core.blocks import blocks
 from mri_inv.models.training import State, add_prefix, select_prefix
 
-_BLOCK = 4096
 _SMALLEST_SHARE = 0.02
 
 
@@ -22,8 +22,8 @@ class Scaling:
     def z_score(cls, x: np.ndarray) -> Scaling:
         """The deviations are floored, for columns that never vary."""
         mean = x.mean(0, dtype=np.float64).astype(np.float32)
-        blocks = np.split(x, range(_BLOCK, len(x), _BLOCK))
-        deviation = np.sqrt(sum(np.square(block - mean).sum(0) for block in blocks) / len(x))
+        squares = sum(np.square(x[rows] - mean).sum(0) for rows in blocks(*x.shape))
+        deviation = np.sqrt(squares / len(x))
         floor = max(_SMALLEST_SHARE * float(np.median(deviation)), 1e-4)
         return Scaling(mean, np.maximum(deviation, floor))
 

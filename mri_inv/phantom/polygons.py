@@ -46,7 +46,8 @@ def _crossings(start: Tensor, end: Tensor, height: int) -> tuple[Tensor, Tensor,
     counts = (last - first).abs()
     ends = counts.cumsum(0)
     total = ends[-1].item()
-    torch._check(total > 0)
+    if torch.compiler.is_exporting():  # Otherwise this would only import SymPy, which is slow.
+        torch._check(total > 0)
     edge = ends.new_zeros(total + 1).scatter_add(0, ends, torch.ones_like(ends)).cumsum(0)[:-1]  # type: ignore[arg-type]
     row = (first.minimum(last) - ends + counts)[edge] + torch.arange(total)
     return edge, row, (last - first).sign()[edge]

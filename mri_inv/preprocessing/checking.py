@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 from pydantic import TypeAdapter
 
+from mri_inv.core.blocks import blocks
 from mri_inv.core.errors import InputError
 from mri_inv.core.progress import track
 from mri_inv.core.recording import Problem, Recording, Speaker
@@ -17,7 +18,6 @@ from mri_inv.preprocessing.cache import Arrays, Cache
 from mri_inv.preprocessing.dead_sound import dead_sound_problems, dead_stretches
 from mri_inv.preprocessing.info import Caption, RecordingInfo, runs_of
 
-_BLOCK = 1024
 CAPTIONS = TypeAdapter(tuple[Caption, ...])
 
 ReadFacts = Callable[[Recording, bool], Arrays]
@@ -71,8 +71,8 @@ def check_recordings(
 def moments(frames: np.ndarray) -> Arrays:
     """The float32 `mean` and `deviation` over the first axis."""
     mean = frames.mean(0, dtype=np.float64).astype(np.float32)
-    blocks = np.split(frames, range(_BLOCK, len(frames), _BLOCK))
-    squares = sum(np.square(block - mean, dtype=np.float32).sum(0) for block in blocks)
+    parts = (frames[rows] - mean for rows in blocks(len(frames), mean.size))
+    squares = sum(np.square(each, dtype=np.float32).sum(0) for each in parts)
     return {"mean": mean, "deviation": np.sqrt(squares / len(frames))}
 
 

@@ -1,5 +1,6 @@
 """Scoring a run on its own test set, or on new recordings of its speaker."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from mri_inv.core.example import Example, Trial
 from mri_inv.core.progress import log, track
 from mri_inv.core.recording import Label, Part, Speaker
 from mri_inv.corpus.protection import protecting
-from mri_inv.corpus.splits import Stretch
+from mri_inv.corpus.splits import Stretch, unbroken
 from mri_inv.evaluation.baseline import LEAST_EXPLAINED_IF_TUNED, beats_mean
 from mri_inv.evaluation.closures import ClosureScores, score_closures
 from mri_inv.evaluation.metrics import Scores, score
@@ -123,52 +124,66 @@ def _beats_mean(run: Run, trials: list[Trial], scores: Scores | None) -> bool | 
 def _trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float | None]:
     """The predictions of one part, and the seconds that they took for each second of sound.
 
-    Recordings are predicted whole, as `predict` would, and cut afterwards.
+    The model hears the sound around a stretch too, as it would in `predict`.
     """
     trials, taken, heard = [], 0.0, 0.0
     for checked in track(dataset.recordings(part), f"Predicting part {part}"):
         with front_ends_on(run.device):
             whole = dataset.whole(checked, run.model.front_end)
-        began = time.perf_counter()
-        predicted = run.predictor.from_features(whole.features, whole.times)
-        taken += time.perf_counter() - began
-        heard += len(whole.times) / float(run.target.fps)
-        stretches = dataset.split.of(part, recording=whole.recording)
         own_times = dataset.repaired.placed(checked).own_times
         labels = phones = dataset.labels.get(whole.recording, ())
         if part == "test":
             measured = np.isfinite(run.profile.widths(whole.targets[:1])).any()
             labels, phones = phones_of(dataset, checked, by_ear=bool(measured))
-        trials += [_trial(whole, predicted, own_times, each, labels, phones) for each in stretches]
+        stretches = dataset.split.of(part, recording=whole.recording)
+        for span in unbroken(stretches):
+            if len(times := whole.times[_rows(whole.times, span)]):
+                began = time.perf_counter()
+                predicted = run.predictor.from_features(whole.features, times)
+                taken += time.perf_counter() - began
+                heard += _seconds_read(run, whole, span)
+                inside = (each for each in stretches if span.start <= each.start < span.end)
+                pieces = ((each, predicted.part(_rows(times, each))) for each in inside)
+                trials += [_trial(whole, *each, own_times, labels, phones) for each in pieces]
     mean = run.profile.arrays["mean"]
     usable = [replace(trial, training_mean=mean) for trial in trials if trial.mask.any()]
     return usable, taken / heard if heard else None
 
 
+def _rows(times: np.ndarray, stretch: Stretch) -> slice:
+    return slice(*np.searchsorted(times, [stretch.start, stretch.end]))
+
+
+def _seconds_read(run: Run, whole: Example, span: Stretch) -> float:
+    past, ahead = run.predictor.reach or (math.inf, math.inf)
+    wider = replace(span, start=span.start - past, end=span.end + ahead)
+    return len(whole.times[_rows(whole.times, wider)]) / float(run.target.fps)
+
+
 def _trial(
     whole: Example,
+    stretch: Stretch,
     predicted: Piece,
     own_times: np.ndarray,
-    stretch: Stretch,
     labels: Sequence[Label],
     phones: Sequence[Label],
 ) -> Trial:
     def inside(timed: Sequence[Label]) -> tuple[Label, ...]:
         return tuple(e for e in timed if e.end > stretch.start and e.start < stretch.end)
 
-    rows = slice(*np.searchsorted(whole.times, [stretch.start, stretch.end]))
+    rows = _rows(whole.times, stretch)
     place = (
         f"sentence {stretch.sentence}" if stretch.sentence else f"sound at {stretch.start:.1f} s"
     )
     return Trial(
         f"{whole.recording}, {place}",
         whole.recording,
-        predicted.frames[rows].copy(),
+        predicted.frames,
         whole.targets[rows].copy(),
         whole.times[rows],
         whole.mask[rows],
         inside(labels),
         own_times[rows],
-        None if predicted.sharp is None else predicted.sharp[rows].copy(),
+        predicted.sharp,
         inside(phones),
     )

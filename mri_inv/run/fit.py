@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from mri_inv.core.blocks import sample_size
 from mri_inv.core.digest import digest
 from mri_inv.core.example import Example, mean_target
 from mri_inv.core.lazy import joined
@@ -50,6 +51,7 @@ from mri_inv.run.manifest import (
     library_versions,
     write_record,
 )
+from mri_inv.run.memory import require_memory
 from mri_inv.run.profile import SpeakerProfile
 from mri_inv.run.reporting import REPORT_FILES, Assessment, Evaluation
 from mri_inv.run.run import METRICS, WEIGHTS, Run, load_run
@@ -155,6 +157,7 @@ def fit_dataset(
     protected: Protected | None = None,
 ) -> tuple[Run, Evaluation]:
     """Fit one run. Runs that share `checkpoints` train identical stages only once."""
+    require_memory([dataset])
     plan = plan_of(dataset, model, seed, may_refit=may_refit, start=start)
     protected = protected or protecting(dataset.repaired.speaker)
     with claim(out, plan, _run_folder, protected, _FILES) as folder, front_ends_on(device):
@@ -178,10 +181,10 @@ def fit_dataset(
         manifest = run.manifest
         del train, valid
 
-        assessment = assess(run, dataset)
         with folder.writing() as drafts:
             weights = run.save_weights(drafts)
             write_split(drafts / _SPLIT, dataset.split)
+        assessment = assess(run, dataset)
         manifest = replace(manifest, weights_digest=weights, beats_mean=assessment.beats_mean)
         run = replace(run, manifest=manifest)
         evaluation = Evaluation(dataset, [replace(assessment, run=run)])
@@ -224,9 +227,10 @@ def _run_folder(path: Path) -> OutputFolder:
 
 def profile_of(dataset: Dataset, train: Sequence[Example]) -> SpeakerProfile:
     """With no more than it needs to measure the speaker's frames."""
-    step = sum(len(example.times) for example in train) // _SAMPLE_FRAMES + 1
-    sample = np.concatenate([example.targets[example.mask][::step].copy() for example in train])
     repaired = dataset.repaired
+    most = sample_size(_SAMPLE_FRAMES, math.prod(repaired.target.shape))
+    step = sum(len(example.times) for example in train) // most + 1
+    sample = np.concatenate([example.targets[example.mask][::step].copy() for example in train])
     kind = fitting_of(repaired.speaker.kind).profile
     return kind(repaired.target, repaired.speaker.simulated, kind.measure(dataset, sample))
 

@@ -51,6 +51,7 @@ _UNSAVED_SETTINGS: dict[str, Json] = {
         "dither": 1 / 300,
         **{f"partner.{name}": value for name, value in _ENCODERS_MEL.items()},
     },
+    "DeepRegression": {"subspace": 0},
     "GmmMapping": {"negligible": 1e-5},
     "Trajectories": {
         "deltas": [[0.0, 1.0, 0.0], [-0.5, 0.0, 0.5], [1.0, -2.0, 1.0]],

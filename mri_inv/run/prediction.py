@@ -256,7 +256,7 @@ class Prediction:
             pieces.append(piece)
             if (length := length + len(piece.frames)) >= count:
                 break
-        first = Piece._make(e if e is None else e[:count] for e in Piece.joined(pieces))
+        first = Piece.joined(pieces).part(slice(count))
         sound = Sound(self.sound.samples[: round(PIECE_SECONDS * rate)], rate)
         return replace(self, sound=sound, times=self.times[:count], pieces=lambda: iter([first]))
 

@@ -3,10 +3,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import torch
 
 from mri_inv.core.example import Example, Features
 from mri_inv.core.target import CoilTarget, Crop, ImageTarget
-from mri_inv.models import deep
+from mri_inv.models import subspace
 from mri_inv.models.gmm import GmmMapping
 from mri_inv.models.linear import Linear, Mean
 from mri_inv.models.training import Job
@@ -67,8 +68,8 @@ def test_the_mean_explains_nothing():
 
 def test_float32_products_learn_as_well_as_bfloat16(monkeypatch):
     scores = []
-    for dtype in (deep.torch.float32, deep.torch.bfloat16):
-        monkeypatch.setattr(deep, "product_dtype", lambda device, dtype=dtype: dtype)
+    for dtype in (torch.float32, torch.bfloat16):
+        monkeypatch.setattr(subspace, "product_dtype", lambda device, dtype=dtype: dtype)
         scores.append(explained(changed(ARCH2, QUICK)))
     assert scores[0] == pytest.approx(scores[1], abs=0.01)
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from mri_inv.models.descent import EpochRates
-from mri_inv.models.network import Backpropagation, Layer, Tuning, fine_tune, forward
+from mri_inv.models.network import Backpropagation, Data, Layer, Tuning, fine_tune, forward
 from mri_inv.models.training import Job
 from mri_inv.run.catalogue import find_model
 
@@ -41,7 +41,9 @@ def first_step(tuning, outputs):
     """For each layer, the rate at which one step follows the gradient of Wu et al.'s Eq. 17."""
     layers, job = random_layers(6, 100, 100, outputs), Job(target=None)
     x, y = torch.randn(20, 6), torch.randn(20, outputs)
-    tuned = fine_tune(layers, (x, y), (x, y), replace(tuning, epochs=1, weight_decay=0), job)
+    tuned = fine_tune(
+        layers, Data(x, y), Data(x, y), replace(tuning, epochs=1, weight_decay=0), job
+    )
     weights, output = [layer.weight.requires_grad_() for layer in layers], x
     for index, (weight, bias) in enumerate(layers):
         output = (output.sigmoid() if index else output) @ weight + bias

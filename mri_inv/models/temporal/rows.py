@@ -1,5 +1,6 @@
 """Examples laid end to end, with inputs and targets as compact codes on the features' grid."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from scipy.ndimage import minimum_filter1d
 
+from mri_inv.core.blocks import blocks, sample_size
 from mri_inv.core.example import Example
 from mri_inv.features.listener import pause_probability
 from mri_inv.models.scaling import Whitening
@@ -17,7 +19,6 @@ RESIDUAL_SECONDS = 0.11
 """Errors change as slowly as articulators do: after this long, 1/e of one is left."""
 
 _PCA_ROWS = 4000
-_BLOCK = 4096
 _NEAR_SPEECH_ROWS = 11
 
 
@@ -84,8 +85,9 @@ def lay_out(
 
 def sample_rows(arrays: Iterable[np.ndarray], total: int) -> np.ndarray:
     """A few thousand evenly spaced rows, in float32, of `arrays` that hold `total` in all."""
-    step = -(-total // _PCA_ROWS)
-    rows = np.concatenate([array[::step].astype(np.float32) for array in arrays])
+    first = next(arrays := iter(arrays))
+    step = -(-total // sample_size(_PCA_ROWS, math.prod(first.shape[1:])))
+    rows = np.concatenate([array[::step].astype(np.float32) for array in chain([first], arrays)])
     return rows.reshape(len(rows), -1)
 
 
@@ -101,10 +103,9 @@ def principal_code(rows: np.ndarray, dimensions: int, whitening: float) -> White
 
 def project(code: Whitening, values: np.ndarray) -> np.ndarray:
     """`code.apply`, without a float32 copy of all of `values`."""
-    blocks = (
-        each.astype(np.float32) for each in np.split(values, range(_BLOCK, len(values), _BLOCK))
-    )
-    return np.concatenate([code.apply(each.reshape(len(each), -1)) for each in blocks])
+    flat = values.reshape(len(values), math.prod(values.shape[1:]))
+    parts = (flat[rows].astype(np.float32) for rows in blocks(*flat.shape) or [slice(0)])
+    return np.concatenate([*map(code.apply, parts)])
 
 
 def _speech_weights(example: Example, pause_weight: float) -> np.ndarray:
