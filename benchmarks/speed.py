@@ -36,13 +36,13 @@ ROWS = {
     "fifty": waiting.fifty_files,
     "help": waiting.help_page,
     "check": waiting.first_check,
-    "second-fit": waiting.second_fit,
     "hour": waiting.hour,
     "tenfold": waiting.tenfold,
     "big-scan": waiting.big_scan,
     "demo": waiting.demo,
 }
 ON_REQUEST = {
+    "second-fit": waiting.second_fit,
     "fit-sequence": partial(waiting.first_fit, "sequence", 300, 460),
     "fit-pretrained-460": partial(waiting.first_fit, "pretrained", 241, 460, 2.5e9),
     "arch2-whole": partial(training.arch2, "float32", 200),

@@ -33,7 +33,7 @@ _EM_STEPS = 8
 _SEEDS = 3
 
 
-def arch2(precision, epochs=20):
+def arch2(precision, epochs=10):
     settings = {f"rbm.{which}.epochs": epochs for which in ("input", "hidden", "top")}
     recipe = changed(ARCH2, settings | {"tuning.epochs": epochs // 2})
     name = f"Architecture II, {epochs} + {epochs // 2} epochs"

@@ -1,4 +1,4 @@
-"""The whole toolkit in two minutes, on a simulated speaker."""
+"""The whole toolkit in a minute or so, on a simulated speaker."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,8 +18,8 @@ from mri_inv.run.folder import taking
 from mri_inv.run.manifest import MANIFEST
 from mri_inv.run.run import RESULTS, load_run
 
-_SENTENCES = 30
-_DATA = DataSettings(test_fraction=0.2)
+_SENTENCES = 20
+_DATA = DataSettings(test_fraction=0.3)
 """Six test sentences, which are enough for intervals."""
 _MODELS = ("gmm", "arch2", "causal")
 _BUILTIN_VIDEO, _MRI_VIDEO, _AVATAR_VIDEO = "builtin.mp4", "predicted.mp4", "avatar.mp4"
