@@ -33,9 +33,9 @@ from .run.fit import fit as fit
 from .run.grid import Grid as Grid
 from .run.joint import fit_joint as fit_joint
 from .run.joint_results import JointRun as JointRun
+from .run.loading import load_run as load_run
 from .run.prediction import Prediction as Prediction
 from .run.predictions import Predictions as Predictions
 from .run.reporting import Evaluation as Evaluation
 from .run.run import Run as Run
-from .run.run import load_run as load_run
 from .run.sweep import sweep as sweep

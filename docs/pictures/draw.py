@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 from PIL import Image
@@ -16,7 +17,7 @@ from mri_inv.run.check import heads
 from mri_inv.viz.figures import render
 from mri_inv.web.server import running
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).absolute().parent
 
 
 def keep(name, png):
@@ -37,7 +38,7 @@ def draw_builtin(folder, page):
     sounds = [said(f"a {word}", words / f"{word}.wav") for word in ("pea", "tea", "key")]
     keep("words", *render(mri_inv.contrast(builtin, sounds).figure(), "png"))
 
-    spoken = builtin.predict(said("a big black cat", folder / "cat.wav"))
+    spoken = builtin.predict(said("pack my bag", folder / "bag.wav"))
     with Image.open(spoken.save(folder / "head.gif")) as film:
         frames = [film.seek(at) or film.convert("L") for at in range(0, film.n_frames, 2)]
     first, *others = (each.resize((280, 280 * each.height // each.width)) for each in frames)
@@ -46,9 +47,9 @@ def draw_builtin(folder, page):
     with running(make_live(builtin, examples=words)) as address:
         page.goto(address)
         page.get_by_text("Start the microphone").wait_for()
-        page.set_input_files("#file", folder / "cat.wav")
+        page.set_input_files("#file", folder / "bag.wav")
         expect(page.locator("#status")).to_contain_text("Replaying", timeout=30_000)
-        page.locator("#position").fill("0.52")
+        page.locator("#position").fill("0.44")
         page.wait_for_timeout(500)
         keep("live", page.screenshot())
 
@@ -64,13 +65,14 @@ def draw_phantom(folder, page):
     keep("traces", *render(mri_inv.evaluate(run).figure("constrictions"), "png"))
 
     shown, problems = heads(speaker)
-    with running(make_tool("F1 (simulated)", shown, folder / "f1.json", problems)) as address:
+    with running(make_tool("F1 (simulated)", shown, Path("f1.json"), problems)) as address:
+        page.set_viewport_size({"width": 1400, "height": 860})
         page.goto(address)
         page.wait_for_timeout(2000)
         keep("marking", page.screenshot())
 
 
-with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+with tempfile.TemporaryDirectory() as name, chdir(name), sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
     for draw in (draw_builtin, draw_phantom):
         draw(Path(name), browser.new_page(viewport={"width": 1100, "height": 760}))

@@ -27,6 +27,7 @@ Head = Annotated[
 Scheduler = Annotated[
     str | None, Parameter(help="The address of a Dask scheduler to share the work with.")
 ]
+Folds = Annotated[int | None, Parameter(validator=Number(gte=1))]
 Seeds = Annotated[
     str | None, Parameter(help="How many seeds to fit with, or several with commas between.")
 ]

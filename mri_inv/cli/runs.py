@@ -83,9 +83,9 @@ def evaluate(
     from mri_inv.run.evaluate import evaluate
     from mri_inv.run.exports import planned
     from mri_inv.run.held_out import speaker_of
+    from mri_inv.run.loading import load_run
     from mri_inv.run.recorded import TEST_DATA
     from mri_inv.run.reporting import report_folder
-    from mri_inv.run.run import load_run
 
     loaded = load_run(run, speaker=speaker, device=device)
     recordings = speaker_of(loaded, corpus)
@@ -136,8 +136,8 @@ def predict(
         raise SettingsError("give --text or --labels, and not both")
     from mri_inv.corpus.sound_files import sound_files
     from mri_inv.run.exports import own_paths, planned
+    from mri_inv.run.loading import load_run
     from mri_inv.run.predictions import each_usable
-    from mri_inv.run.run import load_run
 
     files, several = sound_files(audio), bool(audio[1:]) or audio[0].is_dir()
     if several and (actual or labels):
@@ -179,7 +179,7 @@ def contrast(
     """
     from mri_inv.run.contrast import SUFFIXES, contrast
     from mri_inv.run.exports import checker
-    from mri_inv.run.run import load_run
+    from mri_inv.run.loading import load_run
 
     loaded = load_run(run, speaker=speaker, device=device)
     checker(loaded.protected, audio, overwrite)(out, SUFFIXES)
@@ -199,7 +199,7 @@ def live(
 ) -> None:
     """Speak into the microphone, and see the moving MRI or the avatar in the browser."""
     from mri_inv.live.page import serve_live
-    from mri_inv.run.run import load_run
+    from mri_inv.run.loading import load_run
 
     loaded = load_run(run, speaker=speaker, device=device)
     serve_live(
@@ -223,7 +223,7 @@ def export(
         out: By suffix .html .onnx or .zip.
     """
     from mri_inv.export.command import export_run
-    from mri_inv.run.run import load_run
+    from mri_inv.run.loading import load_run
 
     loaded = load_run(run, speaker=speaker, device="cpu")
     say(export_run(loaded, out, examples=examples, look=look, overwrite=overwrite))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mri_inv.cli.options import (
     CorpusOptions,
+    Folds,
     KnownKind,
     Name,
     RepairOptions,
@@ -82,7 +83,7 @@ def compare(
     /,
     *,
     models: str | None = None,
-    folds: int | None = None,
+    folds: Folds = None,
     seeds: Seeds = None,
     source: CorpusOptions = CorpusOptions(),
     repairs: RepairOptions = RepairOptions(),
@@ -114,7 +115,7 @@ def sweep(
     models: str | None = None,
     vary: list[str] | None = None,
     seeds: Seeds = None,
-    folds: int | None = None,
+    folds: Folds = None,
     scheduler: Scheduler = None,
     source: CorpusOptions = CorpusOptions(),
     repairs: RepairOptions = RepairOptions(),

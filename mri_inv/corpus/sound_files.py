@@ -20,7 +20,8 @@ def sound_files(paths: Sequence[Path]) -> dict[str, Path]:
     found = [file for each in paths for file in (_within(each) if each.is_dir() else [each])]
     holders = (os.path.abspath(each if each.is_dir() else each.parent) for each in paths)  # noqa: PTH100
     top = os.path.commonpath(list(holders))
-    return {Path(os.path.relpath(each, top)).as_posix(): each for each in found}
+    names = (os.fsencode(Path(os.path.relpath(each, top)).as_posix()) for each in found)
+    return dict(zip((each.decode(errors="backslashreplace") for each in names), found, strict=True))
 
 
 def labels_beside(audio: Path) -> tuple[Label, ...]:

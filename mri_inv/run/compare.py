@@ -16,13 +16,14 @@ from mri_inv.models.estimator import Model
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.prepare import in_folds
 from mri_inv.preprocessing.settings import DataSettings
+from mri_inv.run.assessment import Assessment
 from mri_inv.run.cross_validation import Seeds, checked_folds, needed_folds, pooled, seeds_of
 from mri_inv.run.fit import choose, fit_for_comparison, plan_of, prepare_and_tell
 from mri_inv.run.folder import check_folders, checkpoints_of, claim, file_stem
 from mri_inv.run.kind import fitting_of
 from mri_inv.run.manifest import write_record
 from mri_inv.run.memory import require_memory
-from mri_inv.run.reporting import REPORT_FILES, Assessment, Evaluation
+from mri_inv.run.reporting import REPORT_FILES, Evaluation
 from mri_inv.run.settings import Settings, describe_model, flatten
 
 COMPARISON = "comparison.json"

@@ -15,8 +15,8 @@ from mri_inv.evaluation.seeds import over_seeds
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.prepare import in_folds, original_spans, usable_stretches
 from mri_inv.preprocessing.settings import DataSettings
+from mri_inv.run.assessment import Assessment
 from mri_inv.run.evaluate import scored
-from mri_inv.run.reporting import Assessment
 
 Seeds = int | str | Sequence[int]
 

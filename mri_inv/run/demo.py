@@ -15,8 +15,9 @@ from mri_inv.preprocessing.settings import DataSettings
 from mri_inv.run.compare import COMPARISON, compare
 from mri_inv.run.fit import fit
 from mri_inv.run.folder import taking
+from mri_inv.run.loading import load_run
 from mri_inv.run.manifest import MANIFEST
-from mri_inv.run.run import RESULTS, load_run
+from mri_inv.run.run import RESULTS
 
 _SENTENCES = 20
 _DATA = DataSettings(test_fraction=0.3)

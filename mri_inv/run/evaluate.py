@@ -22,9 +22,10 @@ from mri_inv.features.hardware import front_ends_on
 from mri_inv.models.predictor import Piece
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
+from mri_inv.run.assessment import Assessment
 from mri_inv.run.folder import check_cache
 from mri_inv.run.held_out import own_test_part, speaker_of, unlearnt_part
-from mri_inv.run.reporting import Assessment, Evaluation
+from mri_inv.run.reporting import Evaluation
 from mri_inv.run.run import METRICS, Run
 from mri_inv.run.scored_phones import phones_of
 from mri_inv.viz.results import BASELINE

@@ -39,10 +39,12 @@ from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
 from mri_inv.preprocessing.prepare import prepare
 from mri_inv.preprocessing.settings import DataSettings
+from mri_inv.run.assessment import Assessment
 from mri_inv.run.catalogue import DEFAULT_MODEL, find_model
 from mri_inv.run.evaluate import assess
 from mri_inv.run.folder import check_folders, checkpoints_of, claim
 from mri_inv.run.kind import fitting_of
+from mri_inv.run.loading import load_run
 from mri_inv.run.manifest import (
     FORMAT_VERSION,
     MANIFEST,
@@ -53,8 +55,8 @@ from mri_inv.run.manifest import (
 )
 from mri_inv.run.memory import require_memory
 from mri_inv.run.profile import SpeakerProfile
-from mri_inv.run.reporting import REPORT_FILES, Assessment, Evaluation
-from mri_inv.run.run import METRICS, WEIGHTS, Run, load_run
+from mri_inv.run.reporting import REPORT_FILES, Evaluation
+from mri_inv.run.run import METRICS, WEIGHTS, Run
 from mri_inv.run.settings import (
     Settings,
     assigned,

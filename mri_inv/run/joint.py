@@ -34,9 +34,9 @@ from mri_inv.run.fit import choose, fit_dataset
 from mri_inv.run.folder import check_folders, checkpoints_of, claim, file_stem
 from mri_inv.run.heads import JOINT, JointRecord, head_folder
 from mri_inv.run.joint_results import JointRun
+from mri_inv.run.loading import load_run
 from mri_inv.run.manifest import MANIFEST, Plan, write_record
 from mri_inv.run.reporting import REPORT_FILES
-from mri_inv.run.run import load_run
 from mri_inv.run.settings import Settings, changed, describe, describe_model, describe_parts
 from mri_inv.run.voices import Speech, follows, speech_of
 from mri_inv.run.workers import done_apart, each_done

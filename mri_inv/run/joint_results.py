@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from mri_inv.core.files import write_text
 from mri_inv.evaluation.regions import REGIONS
 from mri_inv.run.heads import JointRecord, head_folder
-from mri_inv.run.run import RESULTS, Run, load_run
+from mri_inv.run.loading import load_run
+from mri_inv.run.run import RESULTS, Run
 from mri_inv.run.voices import SECONDS
 from mri_inv.viz.closure_tables import region_name
 from mri_inv.viz.notebook import inline

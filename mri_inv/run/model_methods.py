@@ -62,7 +62,10 @@ def _mixture(estimator: GmmMapping, choices: Choices) -> str:
 def _network(estimator: DeepRegression, choices: Choices) -> str:
     start = " that were pretrained as restricted Boltzmann machines (RBMs)" * estimator.pretrain
     top = f" and {estimator.top_width} from an RBM of the frames" * bool(estimator.top_width)
-    return f"a network with {estimator.depth} x {estimator.width} sigmoid units{start}{top}"
+    units = f"{estimator.depth} x {estimator.width} sigmoid units{start}{top}"
+    if count := choices.get("subspace"):
+        units += f", trained on the frames' {count} principal directions"
+    return f"a network with {units}"
 
 
 @_estimator.register

@@ -12,19 +12,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mri_inv.core.errors import RunError, SettingsError
-from mri_inv.core.example import Trial
 from mri_inv.core.files import write_text
 from mri_inv.core.outputs import OutputFolder, Protected
 from mri_inv.corpus.protection import protecting
-from mri_inv.evaluation.closures import ClosureScores
 from mri_inv.evaluation.comparison import paired_differences
 from mri_inv.evaluation.kind import scoring_of
-from mri_inv.evaluation.metrics import Scores, score
-from mri_inv.evaluation.tract import TractScores
-from mri_inv.models.estimator import Illustrated
+from mri_inv.evaluation.metrics import Scores
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import worst_first
 from mri_inv.preprocessing.offsets import describe_clock
+from mri_inv.run.assessment import Assessment, baseline_result, model_result
 from mri_inv.run.methods import methods
 from mri_inv.run.prediction import Prediction
 from mri_inv.run.recorded import join_trials
@@ -33,7 +30,7 @@ from mri_inv.viz.conclusion import conclusion
 from mri_inv.viz.kind import presentation_of
 from mri_inv.viz.notebook import inline
 from mri_inv.viz.privacy import sendable
-from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, ModelResult, Report
+from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Report
 from mri_inv.viz.table import Table, as_frame
 from mri_inv.viz.tables import report_tables, results_table
 from mri_inv.viz.terminal import as_text
@@ -44,21 +41,6 @@ if TYPE_CHECKING:
 
 _VIDEO = "test.mp4"
 REPORT_FILES = (PAGE, PRIVATE_PAGE, RESULTS, _VIDEO)
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """One run's predictions and scores. Without test data it has none."""
-
-    run: Run
-    trials: Sequence[Trial]
-    predict_seconds: float | None
-    scores: Scores | None = None
-    tract: TractScores | None = None
-    closures: ClosureScores | None = None
-    validation: Scores | None = None
-    beats_mean: bool | None = None
-    """On the test data, or else on the validation data."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -181,10 +163,10 @@ class Evaluation:
 
     @cached_property
     def report(self) -> Report:
-        entries = [_entry(each) for each in self.assessments]
+        entries = [model_result(each) for each in self.assessments]
         first, repaired = self.assessments[0], self.dataset.repaired
         if BASELINE not in self.runs and first.trials:
-            entries.insert(0, _baseline(first))
+            entries.insert(0, baseline_result(first))
         plans = [run.manifest.plan for run in self.runs.values()]
         simulated = repaired.speaker.simulated or first.run.manifest.simulated
         names = {each.name for each in repaired.speaker.recordings}
@@ -262,37 +244,6 @@ def _named[Item](what: str, name: str, items: Mapping[str, Item]) -> Item:
     if name not in items:
         raise SettingsError(f"there is no {what} {name!r}; choose from {', '.join(items)}")
     return items[name]
-
-
-def _baseline(assessment: Assessment) -> ModelResult:
-    """The training mean, on the same trials."""
-    profile = assessment.run.profile
-    mean = profile.arrays["mean"]
-    flat = [
-        replace(t, predicted=np.broadcast_to(t.mean_frame(mean), t.actual.shape), sharp=None)
-        for t in assessment.trials
-    ]
-    scores = score(flat, profile.target, mean)
-    return ModelResult(BASELINE, scores, flat, tract=profile.score_tract(flat))
-
-
-def _entry(assessment: Assessment) -> ModelResult:
-    run = assessment.run
-    estimator = run.model.estimator
-    figures = estimator.figures(run.state, run.target) if isinstance(estimator, Illustrated) else ()
-    return ModelResult(
-        run.model.name,
-        assessment.scores,
-        assessment.trials,
-        run.manifest.curves,
-        figures,
-        fit_seconds=run.manifest.fit_seconds,
-        predict_seconds=assessment.predict_seconds,
-        tract=assessment.tract,
-        closures=assessment.closures,
-        beats_mean=assessment.beats_mean,
-        refitted=run.manifest.refitted,
-    )
 
 
 def _private(video: Path) -> Path:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from os import PathLike
 from pathlib import Path
@@ -25,13 +25,11 @@ from mri_inv.corpus.labels import read_labels
 from mri_inv.corpus.limits import check_bytes
 from mri_inv.corpus.protection import Corpus, protecting
 from mri_inv.corpus.samples import is_list, sound_from
-from mri_inv.corpus.sources import children, fold, reading
+from mri_inv.corpus.sources import children, reading
 from mri_inv.corpus.splits import Stretch
 from mri_inv.evaluation.baseline import caution
 from mri_inv.features.alignment import hear_phones
 from mri_inv.features.conditioning import condition
-from mri_inv.features.front_end import Holding
-from mri_inv.features.hardware import choose_device
 from mri_inv.features.matcher import FittedMatcher, Matcher
 from mri_inv.features.matching import TrainingSound
 from mri_inv.features.voice import FAR, Voice
@@ -39,14 +37,11 @@ from mri_inv.models.estimator import Model
 from mri_inv.models.predictor import Predictor, Sharpener
 from mri_inv.models.sharp import SpeakerSharpener
 from mri_inv.models.training import State, select_prefix
-from mri_inv.run.folder import UNFINISHED
-from mri_inv.run.heads import chosen_head
 from mri_inv.run.kind import fitting_of
-from mri_inv.run.manifest import MANIFEST, Manifest, read_manifest, refuse_newer_format
+from mri_inv.run.manifest import MANIFEST, Manifest
 from mri_inv.run.prediction import Prediction
 from mri_inv.run.predictions import Predictions, of_folder, of_list
 from mri_inv.run.profile import SpeakerProfile
-from mri_inv.run.saved_model import saved_model
 from mri_inv.run.words import Hear, known_phones, timed_phones
 
 if TYPE_CHECKING:
@@ -102,7 +97,7 @@ class Run:
     @property
     def files(self) -> Source:
         """Its folder, which may lie in a zip."""
-        return _files_of(self.folder)
+        return files_of(self.folder)
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -286,60 +281,7 @@ class Run:
         return FittedMatcher(matcher, TrainingSound(**training), speaker["mean"])
 
 
-def load_run(
-    folder: str | PathLike[str],
-    *,
-    speaker: str | None = None,
-    model: Model | None = None,
-    device: str = "auto",
-) -> Run:
-    """Open a run's folder or `.zip`, `builtin` or `builtin-avatar`. Nothing in a run is executed.
-
-    Of a joint run, it opens the head of `speaker`.
-    A run of your own `Model` needs that `model` again; its settings come from the run.
-    """
-    folder = chosen_head(Path(folder), speaker)
-    run = _opened(folder, model, device)
-    if speaker and fold(speaker) != fold(run.manifest.plan.speaker):
-        raise RunError(f"{folder}: its one head is not that of {speaker}; leave out --as")
-    return run
-
-
-def _opened(folder: Path, model: Model | None, device: str) -> Run:
-    files = _files_of(folder)
-    if not (files / MANIFEST).is_file():
-        if str(folder) in BUILTIN:
-            from mri_inv.run.builtin import builtin_run
-
-            return builtin_run(str(folder), choose_device(device))
-        inner = sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
-        advice = (
-            f"did you mean {inner[-1]}?"
-            if inner
-            else "give the folder that `fit` printed, or builtin"
-        )
-        if (folder / UNFINISHED).is_dir():
-            advice = "repeat the `fit` command to finish it"
-        raise RunError(f"{folder}: no finished run is there; {advice}")
-    refuse_newer_format(files / MANIFEST)
-    cure = "copy the run again, or fit it anew"
-    try:
-        content = (files / WEIGHTS).read_bytes()
-        arrays = safetensors.numpy.load(content)
-    except (OSError, safetensors.SafetensorError) as error:
-        raise RunError(f"{folder / WEIGHTS}: missing or damaged; {cure}") from error
-    manifest, arrays = read_manifest(files / MANIFEST, arrays)
-    if manifest.weights_digest not in (None, hashlib.sha256(content).hexdigest()):
-        raise RunError(
-            f"{folder / WEIGHTS}: these weights are damaged, or belong to another run; {cure}"
-        )
-    model = saved_model(folder / MANIFEST, manifest.plan, manifest.target.kind, model)
-    if isinstance(model.front_end, Holding) and (held := select_prefix(arrays, "front_end")):
-        model = replace(model, front_end=model.front_end.holding(held))
-    return Run(folder, manifest, model, arrays, choose_device(device))
-
-
-def _files_of(folder: Path) -> Source:
+def files_of(folder: Path) -> Source:
     """A zip may also hold a run's folder, as when people pack one themselves."""
     if not (folder.suffix.lower() == ".zip" and folder.is_file()):
         return folder

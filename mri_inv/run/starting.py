@@ -20,7 +20,8 @@ from mri_inv.models.training import State
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.run.heads import head_folders
 from mri_inv.run.held_out import has_learnt
-from mri_inv.run.run import Run, load_run
+from mri_inv.run.loading import load_run
+from mri_inv.run.run import Run
 from mri_inv.run.sampling import some_examples
 from mri_inv.run.settings import describe_parts
 

@@ -21,13 +21,13 @@ from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.prepare import in_folds, prepare
 from mri_inv.preprocessing.settings import DataSettings
+from mri_inv.run.assessment import Assessment
 from mri_inv.run.catalogue import find_model
 from mri_inv.run.cross_validation import checked_folds, pooled
 from mri_inv.run.fit import choose, fit_for_comparison, plan_of
 from mri_inv.run.folder import RUNS, check_folders, file_stem, remove_checkpoints, taking
 from mri_inv.run.grid import Cell, Grid, cells_of
 from mri_inv.run.manifest import MANIFEST, read_record, write_record
-from mri_inv.run.reporting import Assessment
 from mri_inv.run.settings import configure, describe, matching, overrule
 from mri_inv.run.sweep_results import SWEEP_FILES, CellResult, Sweep
 from mri_inv.run.workers import ONE_AT_A_TIME, cluster

@@ -76,7 +76,8 @@ def joined(tables: Iterable[pandas.DataFrame]) -> pandas.DataFrame:
     """One under another, with blanks where a file lacks a column."""
     import pandas
 
-    table = pandas.concat(tables, ignore_index=True)
+    every = list(tables)
+    table = pandas.concat([each for each in every if len(each)] or every, ignore_index=True)
     last = [name for name in _LAST_COLUMNS if name in table]
     return table[[*table.columns.drop(last), *last]].fillna(dict.fromkeys(last, ""))
 
