@@ -24,7 +24,7 @@ def keep(name, png):
     """With few colours, so that it is small."""
     picture = Image.open(io.BytesIO(png)).convert("RGB")
     picture.thumbnail((1200, 1200))
-    picture.quantize(128, dither=Image.Dither.NONE).save(HERE / f"{name}.png", optimize=True)
+    picture.quantize(256, dither=Image.Dither.NONE).save(HERE / f"{name}.png", optimize=True)
 
 
 def said(text, path):
@@ -38,9 +38,12 @@ def draw_builtin(folder, page):
     sounds = [said(f"a {word}", words / f"{word}.wav") for word in ("pea", "tea", "key")]
     keep("words", *render(mri_inv.contrast(builtin, sounds).figure(), "png"))
 
-    spoken = builtin.predict(said("pack my bag", folder / "bag.wav"))
+    spoken = builtin.predict(said("pack my bag", folder / "bag.wav"), text="pack my bag")
     with Image.open(spoken.save(folder / "head.gif")) as film:
-        frames = [film.seek(at) or film.convert("L") for at in range(0, film.n_frames, 2)]
+        guided = (film.width // 2, 0, film.width, film.height)
+        frames = [
+            film.seek(at) or film.convert("L").crop(guided) for at in range(0, film.n_frames, 2)
+        ]
     first, *others = (each.resize((280, 280 * each.height // each.width)) for each in frames)
     first.save(HERE / "head.gif", save_all=True, append_images=others, duration=80, loop=0)
 

@@ -1,6 +1,5 @@
 """Scores, tables, videos and the report of one or more runs on one test set."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +32,7 @@ from mri_inv.viz.privacy import sendable
 from mri_inv.viz.results import BASELINE, PAGE, PRIVATE, PRIVATE_PAGE, Report
 from mri_inv.viz.table import Table, as_frame
 from mri_inv.viz.tables import report_tables, results_table
-from mri_inv.viz.terminal import as_text
+from mri_inv.viz.terminal import as_text, wrapped
 
 if TYPE_CHECKING:
     import pandas
@@ -94,7 +93,7 @@ class Evaluation:
 
     def table(self) -> str:
         """The results and closures, any differences, for EMA each coil's, and the conclusion."""
-        last = [textwrap.fill(self.conclusion, 100) + "\n"] if self.scores else []
+        last = [wrapped(self.conclusion) + "\n"] if self.scores else []
         return "\n".join([*map(as_text, self._tables()), *last])
 
     def _tables(self) -> list[Table]:

@@ -25,5 +25,10 @@ def as_text(table: Table) -> str:
     )
     console.print(grid if table.rows else "")
     lines = [line.rstrip() for line in text.getvalue().splitlines() if line.strip()]
-    notes = [textwrap.fill(note, _WIDTH, break_long_words=False) for note in table.notes]
+    notes = list(map(wrapped, table.notes))
     return "\n\n".join("\n".join(part) for part in ([table.title], lines, notes) if part) + "\n"
+
+
+def wrapped(text: str) -> str:
+    """A command or a file's name is never broken."""
+    return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False)

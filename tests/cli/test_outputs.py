@@ -176,7 +176,8 @@ def test_an_earlier_export_is_not_replaced_while_it_is_the_input(places, tmp_pat
 
 def test_a_report_replaces_an_earlier_one_whole(places, ema_run, tmp_path, monkeypatch):
     monkeypatch.setattr("mri_inv.viz.report.figures_of", lambda report: {})
-    monkeypatch.setattr("mri_inv.run.prediction.Prediction.write", lambda _, path: path.touch())
+    monkeypatch.setattr("mri_inv.run.reporting.Evaluation._write_videos", lambda *_: None)
+    monkeypatch.setattr("mri_inv.viz.report._video", lambda path: ("", 1, 1))
     run("evaluate", ema_run.folder, "--report", tmp_path)
     assert (tmp_path / "tables/channels.csv").exists()
     with pytest.raises(SystemExit, match="or --overwrite"):

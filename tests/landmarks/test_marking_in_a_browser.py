@@ -147,9 +147,10 @@ def test_tables_go_in_and_out(tool, saved):
 
 
 def test_a_failed_save_is_shown_and_made_good(tool, saved):
-    tool.route("**/marks", lambda route: route.abort(), times=1)
+    tool.route("**/marks", lambda route: route.abort())
     tool.keyboard.press("Enter")
     expect(tool.locator("#status")).to_contain_text("Not saved")
+    tool.unroute("**/marks")
     assert len(saved()) == 5
 
 

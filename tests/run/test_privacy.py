@@ -59,7 +59,7 @@ def test_the_figures_that_can_be_sent_draw_and_name_no_recording(folder):
     report = evaluate(load_run(folder)).sendable
     trials = report.models[0].trials
     recorded = np.concatenate([each.actual for each in trials])
-    drawings = report_module._figures(report)
+    drawings = report_module.figures_of(report)
     assert "heads" not in drawings
     for draw in drawings.values():
         assert not any(SECRET in text.get_text() for text in draw().findobj(Text))
