@@ -15,7 +15,7 @@ from mri_inv import Job
 def fit_network(recipe, x, y, valid_x, valid_y, coils, seed=0):
     """Train the `DeepRegression` `recipe`, and give the validation RMSE in the target's unit."""
     torch.manual_seed(seed)
-    seeded = Job(None, seed).seeded
+    seeded = Job(None, seed, str(x.device)).seeded
     x_mean, x_deviation, y_mean, each = x.mean(0), x.std(0), y.mean(0), y.std(0)
     y_deviation = 4 * each if coils else each.square().mean().sqrt()
     x, valid_x = ((values - x_mean) / x_deviation for values in (x, valid_x))
@@ -45,14 +45,14 @@ def fit_network(recipe, x, y, valid_x, valid_y, coils, seed=0):
 
 def fit_rbm(data, hidden, schedule, start, gaussian):
     with start:
-        weight = torch.randn(data.shape[1], hidden) * schedule.initial_deviation
-    parameters = weight, torch.zeros(data.shape[1]), torch.zeros(hidden)
+        weight = torch.randn(data.shape[1], hidden).to(data.device) * schedule.initial_deviation
+    parameters = weight, weight.new_zeros(data.shape[1]), weight.new_zeros(hidden)
     _, visible_bias, hidden_bias = parameters
     velocities = [torch.zeros_like(each) for each in parameters]
-    h1 = torch.zeros(schedule.batch, hidden)
+    h1 = weight.new_zeros(schedule.batch, hidden)
     for epoch in range(schedule.epochs):
         pace = schedule.at(epoch)
-        for rows in schedule.batches(len(data)):
+        for rows in schedule.batches(len(data)).to(data.device):
             v0 = data[rows]
             h0 = torch.sigmoid(v0 @ weight + hidden_bias)
             v1 = torch.bernoulli(h1 if schedule.persistent else h0) @ weight.T + visible_bias
@@ -87,7 +87,7 @@ def fine_tune(network, x, y, valid_x, valid_y, tuning, seeded):
         for group in optimiser.param_groups:
             group.update(lr=pace.rate * group["share"], momentum=pace.momentum)
         with seeded("fine-tuning", epoch):
-            batches = tuning.batches(len(x))
+            batches = tuning.batches(len(x)).to(x.device)
         for rows in batches:
             optimiser.zero_grad()
             (scale * nn.functional.mse_loss(network(x[rows]), y[rows])).backward()
@@ -99,16 +99,16 @@ def fine_tune(network, x, y, valid_x, valid_y, tuning, seeded):
     return best
 
 
-@torch.autocast("cpu", enabled=False)
 def ridge(x, y, penalty):
     x, y = x.float(), y.float()
-    centred = x - x.mean(0)
-    gram = (centred.T @ centred).double() + penalty * torch.eye(x.shape[1])
-    weight = torch.linalg.solve(gram, (centred.T @ y).double()).float()
-    return linear(weight, y.mean(0) - x.mean(0) @ weight)
+    with torch.autocast(x.device.type, enabled=False):
+        centred = x - x.mean(0)
+        gram = (centred.T @ centred).double() + penalty * torch.eye(x.shape[1], device=x.device)
+        weight = torch.linalg.solve(gram, (centred.T @ y).double()).float()
+        return linear(weight, y.mean(0) - x.mean(0) @ weight)
 
 
 def linear(weight, bias):
-    layer = nn.Linear(*weight.shape)
+    layer = nn.Linear(*weight.shape, device=weight.device)
     layer.load_state_dict({"weight": weight.T, "bias": bias})
     return layer

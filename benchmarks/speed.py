@@ -15,7 +15,7 @@ ROWS = {
     **{
         f"{network.__name__}-{precision}": partial(network, precision)
         for precision, (dtype, *_) in training.PRECISIONS.items()
-        if dtype in (torch.float32, product_dtype("cpu"))
+        if dtype in (torch.float32, product_dtype(training.DEVICE))
         for network in (training.arch2, training.dnn)
     },
     "rbm-learnergy": partial(training.rbm, "learnergy"),

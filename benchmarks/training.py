@@ -1,4 +1,4 @@
-"""Contests in training, at the paper's size: the phantom's 42,000 training frames."""
+"""Contests in training, at the paper's size: the phantom's 39,000 training frames."""
 
 import warnings
 from unittest import mock
@@ -12,7 +12,7 @@ from benchmarks import plain, work
 from benchmarks.contest import Contest, require
 from mri_inv import Job, read_audio, stack_features, stack_targets
 from mri_inv.core.time import frame_times, times_to_samples
-from mri_inv.features.hardware import product_dtype
+from mri_inv.features.hardware import choose_device, product_dtype
 from mri_inv.models import subspace
 from mri_inv.models.mixture import ConditionalMean, Density, fit_mixture
 from mri_inv.models.rbm import RbmSchedule, train_rbm
@@ -28,6 +28,9 @@ PRECISIONS = {
     "bfloat16": (torch.bfloat16, False, 4),
 }
 """Our dtype, whether the baseline has autocast, and the goal."""
+
+DEVICE = choose_device()
+"""Where the networks and their baselines learn."""
 
 _EM_STEPS = 8
 _SEEDS = 3
@@ -56,7 +59,7 @@ def _network(name, recipe, target, train, valid, precision):
 
     def ours(seed):
         with mock.patch.object(subspace, "product_dtype", return_value=dtype):
-            predict = recipe.predictor(recipe.fit(train, valid, Job(target, seed)), "cpu")
+            predict = recipe.predictor(recipe.fit(train, valid, Job(target, seed, DEVICE)), DEVICE)
         predicted = np.concatenate([predict(e.features, e.times)[e.mask] for e in valid])
         return np.square(predicted - stack_targets(valid)).mean() ** 0.5
 
@@ -64,8 +67,8 @@ def _network(name, recipe, target, train, valid, precision):
         stacks = (
             stack(part) for part in (train, valid) for stack in (stack_features, stack_targets)
         )
-        with torch.autocast("cpu", enabled=autocast, cache_enabled=False):
-            data = map(torch.from_numpy, stacks)
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=autocast, cache_enabled=False):
+            data = (torch.from_numpy(each).to(DEVICE) for each in stacks)
             return plain.fit_network(recipe, *data, target.kind == "ema", seed)
 
     def check(ours, theirs):

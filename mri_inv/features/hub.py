@@ -37,7 +37,11 @@ class _Whisper(Encoder):
         """Call the encoder's parts in turn, since as a whole it accepts only 30 s."""
         model, rate = self.model, self.spectra.sampling_rate
         mel = self.spectra(
-            samples.numpy(force=True), sampling_rate=rate, padding=False, return_tensors="pt"
+            samples.numpy(force=True),
+            sampling_rate=rate,
+            padding=False,
+            return_tensors="pt",
+            device=str(samples.device),
         ).input_features.to(model.conv1.weight)
         state = gelu(model.conv2(gelu(model.conv1(mel)))).mT
         states = [state + model.embed_positions.weight[: state.shape[1]]]
