@@ -12,6 +12,7 @@ from torch.nn.functional import gelu
 
 from mri_inv.core.errors import SettingsError
 from mri_inv.features.hardware import product_dtype
+from mri_inv.features.waveform_convolutions import WaveformConvolutions
 
 _FILES = ["config.json", "model*.safetensors", "model.safetensors.index.json"]
 _UNUSED_WEIGHTS = ("decoder.", "masked_spec_embed")
@@ -51,6 +52,10 @@ class _Whisper(Encoder):
 
 
 class _Wav2vec2(Encoder):
+    def __init__(self, model: Any) -> None:
+        super().__init__(model)
+        model.feature_extractor = WaveformConvolutions(model.feature_extractor.conv_layers)
+
     def forward(self, samples: torch.Tensor, speech_rms: float) -> list[torch.Tensor]:
         half_window = 200
         centred = nn.functional.pad(samples / speech_rms, (half_window, 0))[None]

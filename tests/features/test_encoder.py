@@ -17,6 +17,7 @@ from mri_inv import MriInvError, Sound
 from mri_inv.features.encoder import EncoderStates, SpeechEncoder
 from mri_inv.features.hub import load_encoder
 from mri_inv.features.listener import LAYERS
+from mri_inv.features.waveform_convolutions import WaveformConvolutions
 
 transformers = pytest.importorskip("transformers")
 
@@ -63,6 +64,22 @@ def test_whisper_run_in_parts_equals_the_whole_model(folders):
         ours = load_encoder(folders["whisper"], "", 2, "cpu")(torch.from_numpy(samples), 0.05)
     assert len(ours) == 3
     np.testing.assert_allclose(ours[2].float(), theirs[2], atol=0.03)
+
+
+@pytest.mark.parametrize("family", ["wav2vec2", "hubert", "wavlm"])
+@pytest.mark.parametrize(("norm", "bias"), [("group", False), ("group", True), ("layer", True)])
+def test_convolutions_in_blocks_equal_those_of_transformers(family, norm, bias):
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(
+        family, **WAV2VEC2, feat_extract_norm=norm, conv_bias=bias
+    )
+    theirs = transformers.AutoModel.from_config(config).feature_extractor.requires_grad_(False)
+    for each in theirs.parameters():
+        each += torch.randn_like(each) / 10
+    ours = WaveformConvolutions(theirs.conv_layers)
+    for length in (400, 10_319, 10_320, 10_640, 30_001):
+        sounds = torch.randn(2, length) * torch.linspace(0.1, 3, length) + 0.2
+        torch.testing.assert_close(ours(sounds), theirs(sounds), atol=1e-4, rtol=1e-3)
 
 
 def test_a_real_encoders_pieces_join_where_they_belong(folders):
