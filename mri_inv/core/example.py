@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mri_inv.core.recording import Label
+from mri_inv.core.time import rows_between
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Features:
 
     def between(self, start: float, end: float) -> Features:
         """A view of the rows with `start <= time < end`."""
-        rows = slice(*np.searchsorted(self.times, [start, end]))
+        rows = rows_between(self.times, start, end)
         return Features(self.values[rows], self.times[rows])
 
     def rows(self, times: np.ndarray) -> np.ndarray:

@@ -25,6 +25,11 @@ def times_to_samples(times: np.ndarray, sample_rate: int) -> np.ndarray:
     return np.floor(times * sample_rate + 0.500001).astype(np.int64)
 
 
+def rows_between(times: np.ndarray, start: float, end: float) -> slice:
+    """Of rising `times`, those with `start <= time < end`."""
+    return slice(*np.searchsorted(times, [start, end]))
+
+
 def frame_at(time: float, times: np.ndarray, frames: np.ndarray) -> np.ndarray:
     """A blend of the two nearest frames, so that slow motion is smooth."""
     place = np.interp(time, times, np.arange(len(times)))

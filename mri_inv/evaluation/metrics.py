@@ -11,6 +11,7 @@ from mri_inv.core.blocks import blocks
 from mri_inv.core.errors import InputError
 from mri_inv.core.example import Trial
 from mri_inv.core.target import Target
+from mri_inv.core.time import rows_between
 from mri_inv.evaluation.bootstrap import Interval, interval, resampling_counts
 from mri_inv.evaluation.kind import Scoring, scoring_of
 from mri_inv.evaluation.sums import Sums, column_rmse
@@ -125,7 +126,7 @@ def _phone_frames(trial: Trial, phones: list[str]) -> np.ndarray:
     index = np.full(len(trial.times), -1)
     for label in trial.labels:
         if label.phone:
-            frames = slice(*np.searchsorted(trial.times, [label.start, label.end]))
+            frames = rows_between(trial.times, label.start, label.end)
             index[frames] = phones.index(label.phone)
     return index == np.arange(len(phones))[:, None]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from mri_inv.core.blocks import blocks
+from mri_inv.core.blocks import blocks, squared_error
 from mri_inv.core.errors import SettingsError, require_positive
 from mri_inv.core.example import Example, Features, stack_features, stack_frames
 from mri_inv.models.estimator import FrameWise, Predict
@@ -85,9 +85,7 @@ class GmmMapping(FrameWise):
             return shared | to_state(mixture._asdict(), "mixture")
 
         def error(state: State) -> float:
-            mapper = _Mapper(state, self.negligible, job.device)
-            parts = (mapper.map(valid_x[rows]) - valid_y[rows] for rows in blocks(*valid_y.shape))
-            return sum(float(np.square(each).sum(dtype=float)) for each in parts)
+            return squared_error(_Mapper(state, self.negligible, job.device).map, valid_x, valid_y)
 
         best = min(map(fitted, self.sizes(len(joint))), key=error)
         job.choices["components"] = len(best["mixture.weights"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mri_inv.core.blocks import blocks
+from mri_inv.core.blocks import squared_error
 from mri_inv.core.errors import SettingsError
 from mri_inv.core.example import Example, mean_target, stack_features, stack_frames
 from mri_inv.core.ridge import ridge_path
@@ -44,10 +44,7 @@ class Linear(FrameWise):
 
         def error(penalty: float) -> float:
             weight, bias = path.solve(penalty)
-            parts = (
-                valid_x[rows] @ weight + bias - valid_y[rows] for rows in blocks(*valid_y.shape)
-            )
-            return sum(float(np.square(each).sum(dtype=float)) for each in parts)
+            return squared_error(lambda rows: rows @ weight + bias, valid_x, valid_y)
 
         job.choices["penalty"] = penalty = min(self.penalties, key=error)
         weight, bias = path.solve(penalty)

@@ -11,7 +11,7 @@ from torch import nn
 from mri_inv.core.example import Features
 from mri_inv.core.recording import Sound
 from mri_inv.core.target import Target
-from mri_inv.core.time import sample_times, seconds_to_frames
+from mri_inv.core.time import rows_between, sample_times, seconds_to_frames
 from mri_inv.features.front_end import TorchFrontEnd
 from mri_inv.features.hardware import front_ends_on
 from mri_inv.features.listener import phone_probabilities
@@ -140,9 +140,7 @@ class Predictor:
         for piece in self._split(times):
             start, stop = max(int(piece[0]) - margin, 0), math.ceil(piece[-1]) + margin
             near = sound.samples[start * sound.sample_rate : stop * sound.sample_rate]
-            around = times[
-                slice(*np.searchsorted(times, [piece[0] - context, piece[-1] + context]))
-            ]
+            around = times[rows_between(times, piece[0] - context, piece[-1] + context)]
             frames, sharp, _ = self.from_sound(
                 Sound(near, sound.sample_rate), piece - start, around - start, match
             )
@@ -164,7 +162,10 @@ class Predictor:
 
     def from_features(self, features: Features, times: np.ndarray) -> Piece:
         """The frames at `times`, from features that cover them and their context."""
-        return Piece.joined(self._piece_of(features, piece) for piece in self._split(times))
+        return Piece.joined(self.pieces_from(features, times))
+
+    def pieces_from(self, features: Features, times: np.ndarray) -> Iterator[Piece]:
+        return (self._piece_of(features, piece) for piece in self._split(times))
 
     def _guided(self, known: np.ndarray | None, times: np.ndarray) -> np.ndarray | None:
         if known is None or not self.sharpener or not (rate := self._front_end.frame_rate):

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from mri_inv.core.time import rows_between
 from mri_inv.phantom.babble import Segment
 from mri_inv.phantom.phones import NEUTRAL, PHONES, REST, Aim
 from mri_inv.phantom.tract import Gesture, Posture
@@ -127,7 +128,7 @@ def _gesture(
         approach = _APPROACH_SECONDS * rng.lognormal(0, 0.15)
         where = constriction.place + rng.normal(0, 0.2)
         for start, end, target in _holds(segment):
-            rows = slice(*np.searchsorted(times, [start - approach, end + approach]))
+            rows = rows_between(times, start - approach, end + approach)
             away = np.maximum(start - times[rows], times[rows] - end).clip(0) / approach
             effort[rows] = np.maximum(effort[rows], np.cos(np.pi / 2 * away) ** 2)
             weight = np.exp(-12 * away)

@@ -12,7 +12,7 @@ from mri_inv.core.example import Example, Features
 from mri_inv.core.lazy import Lazy, mapped
 from mri_inv.core.progress import track
 from mri_inv.core.recording import Label, Part, Sound
-from mri_inv.core.time import times_to_samples
+from mri_inv.core.time import rows_between, times_to_samples
 from mri_inv.corpus.splits import Split, Stretch, unbroken
 from mri_inv.features.augment import altered_features
 from mri_inv.features.conditioning import Conditioning, condition
@@ -132,7 +132,7 @@ def cut(example: Example, stretch: Stretch) -> Example:
     def inside(features: Features) -> Features:
         return features.between(stretch.start, stretch.end)
 
-    rows = slice(*np.searchsorted(example.times, [stretch.start, stretch.end]))
+    rows = rows_between(example.times, stretch.start, stretch.end)
     plain = inside(example.features)
     return replace(
         example,

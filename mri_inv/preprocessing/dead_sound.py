@@ -3,6 +3,7 @@
 import numpy as np
 
 from mri_inv.core.recording import Problem, Sound
+from mri_inv.core.time import rows_between
 from mri_inv.features.conditioning import block_powers, speech_level
 from mri_inv.preprocessing.info import runs_of
 
@@ -45,7 +46,7 @@ def is_heard(times: np.ndarray, dead: Stretches) -> np.ndarray:
     """Which of `times` lie clear of all dead stretches."""
     heard = np.ones(len(times), bool)
     for start, end in dead:
-        heard[slice(*np.searchsorted(times, [start - _MARGIN_SECONDS, end + _MARGIN_SECONDS]))] = 0
+        heard[rows_between(times, start - _MARGIN_SECONDS, end + _MARGIN_SECONDS)] = 0
     return heard
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from mri_inv.core.errors import InputError
 from mri_inv.core.recording import Problem, Speaker
 from mri_inv.core.target import Target
+from mri_inv.core.time import rows_between
 from mri_inv.preprocessing.cache import Arrays, Cache
 from mri_inv.preprocessing.checking import CheckedRecording
 from mri_inv.preprocessing.dead_sound import is_heard
@@ -68,7 +69,7 @@ class RepairedSpeaker:
         """The frames that lie within the recording's sound. Where that is dead, none counts."""
         arrays, info = self.targets(checked), checked.info
         frames, times, counts = info.clock.place(arrays["times"])
-        rows = slice(*np.searchsorted(times, [0, info.audio_seconds or 0]))
+        rows = rows_between(times, 0, info.audio_seconds or 0)
         frames, times = frames[rows], times[rows]
         mask = arrays["mask"][frames] & counts[rows] & is_heard(times, info.dead_sound)
         return TimedFrames(arrays["values"][frames], times, mask, arrays["times"][frames])

@@ -22,7 +22,7 @@ from mri_inv.run.fit import choose, fit_for_comparison, plan_of, prepare_and_tel
 from mri_inv.run.folder import check_folders, checkpoints_of, claim, file_stem
 from mri_inv.run.kind import fitting_of
 from mri_inv.run.manifest import write_record
-from mri_inv.run.memory import require_memory
+from mri_inv.run.memory import require_room
 from mri_inv.run.reporting import REPORT_FILES, Evaluation
 from mri_inv.run.settings import Settings, describe_model, flatten
 
@@ -63,7 +63,7 @@ def compare(
     count = None if folds is None else checked_folds(folds, data)
     dataset = prepare_and_tell(speaker, data)
     datasets = in_folds(dataset, count or needed_folds(dataset))
-    require_memory(datasets, len(chosen))
+    require_room(datasets, len(chosen))
     each = {"models": ", ".join(names), "folds": len(datasets), "seeds": list(every)}
     each |= flatten({m.name: describe_model(m) for m in chosen})
     plan = plan_of(dataset, chosen[0], every[0], may_refit=False)

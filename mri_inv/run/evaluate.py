@@ -1,25 +1,19 @@
 """Scoring a run on its own test set, or on new recordings of its speaker."""
 
-import math
-import time
-from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 
 import numpy as np
 
 from mri_inv.core.errors import RunError
-from mri_inv.core.example import Example, Trial
-from mri_inv.core.progress import log, track
-from mri_inv.core.recording import Label, Part, Speaker
+from mri_inv.core.example import Trial
+from mri_inv.core.progress import log
+from mri_inv.core.recording import Speaker
 from mri_inv.corpus.protection import protecting
-from mri_inv.corpus.splits import Stretch, unbroken
 from mri_inv.evaluation.baseline import LEAST_EXPLAINED_IF_TUNED, beats_mean
 from mri_inv.evaluation.closures import ClosureScores, score_closures
 from mri_inv.evaluation.metrics import Scores, score
 from mri_inv.evaluation.tract import TractScores
-from mri_inv.features.hardware import front_ends_on
-from mri_inv.models.predictor import Piece
 from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.preprocessing.findings import say_problems
 from mri_inv.run.assessment import Assessment
@@ -27,7 +21,7 @@ from mri_inv.run.folder import check_cache
 from mri_inv.run.held_out import own_test_part, speaker_of, unlearnt_part
 from mri_inv.run.reporting import Evaluation
 from mri_inv.run.run import METRICS, Run
-from mri_inv.run.scored_phones import phones_of
+from mri_inv.run.trials import predicted_trials
 from mri_inv.viz.results import BASELINE
 
 _OTHER_DATA = 0.25
@@ -84,8 +78,8 @@ def _check_against_saved(run: Run, evaluation: Evaluation) -> None:
 
 def assess(run: Run, dataset: Dataset) -> Assessment:
     """Score `run` on the test part of `dataset`, and on the validation part if that is fair."""
-    assessment = scored(run, *_trials(run, dataset, "test"))
-    valid = [] if run.manifest.refitted else _trials(run, dataset, "valid")[0]
+    assessment = scored(run, *predicted_trials(run, dataset, "test"))
+    valid = [] if run.manifest.refitted else predicted_trials(run, dataset, "valid")[0]
     validation = score(valid, run.target, run.profile.arrays["mean"]) if valid else None
     verdict = assessment.beats_mean if assessment.trials else _beats_mean(run, valid, validation)
     return replace(assessment, validation=validation, beats_mean=verdict)
@@ -120,71 +114,3 @@ def _beats_mean(run: Run, trials: list[Trial], scores: Scores | None) -> bool | 
         return beats_mean(scores, trials, run.profile.arrays["mean"])
     seen = run.manifest.validation_explained
     return None if seen is None else seen >= LEAST_EXPLAINED_IF_TUNED
-
-
-def _trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float | None]:
-    """The predictions of one part, and the seconds that they took for each second of sound.
-
-    The model hears the sound around a stretch too, as it would in `predict`.
-    """
-    trials, taken, heard = [], 0.0, 0.0
-    for checked in track(dataset.recordings(part), f"Predicting part {part}"):
-        with front_ends_on(run.device):
-            whole = dataset.whole(checked, run.model.front_end)
-        own_times = dataset.repaired.placed(checked).own_times
-        labels = phones = dataset.labels.get(whole.recording, ())
-        if part == "test":
-            measured = np.isfinite(run.profile.widths(whole.targets[:1])).any()
-            labels, phones = phones_of(dataset, checked, by_ear=bool(measured))
-        stretches = dataset.split.of(part, recording=whole.recording)
-        for span in unbroken(stretches):
-            if len(times := whole.times[_rows(whole.times, span)]):
-                began = time.perf_counter()
-                predicted = run.predictor.from_features(whole.features, times)
-                taken += time.perf_counter() - began
-                heard += _seconds_read(run, whole, span)
-                inside = (each for each in stretches if span.start <= each.start < span.end)
-                pieces = ((each, predicted.part(_rows(times, each))) for each in inside)
-                trials += [_trial(whole, *each, own_times, labels, phones) for each in pieces]
-    mean = run.profile.arrays["mean"]
-    usable = [replace(trial, training_mean=mean) for trial in trials if trial.mask.any()]
-    return usable, taken / heard if heard else None
-
-
-def _rows(times: np.ndarray, stretch: Stretch) -> slice:
-    return slice(*np.searchsorted(times, [stretch.start, stretch.end]))
-
-
-def _seconds_read(run: Run, whole: Example, span: Stretch) -> float:
-    past, ahead = run.predictor.reach or (math.inf, math.inf)
-    wider = replace(span, start=span.start - past, end=span.end + ahead)
-    return len(whole.times[_rows(whole.times, wider)]) / float(run.target.fps)
-
-
-def _trial(
-    whole: Example,
-    stretch: Stretch,
-    predicted: Piece,
-    own_times: np.ndarray,
-    labels: Sequence[Label],
-    phones: Sequence[Label],
-) -> Trial:
-    def inside(timed: Sequence[Label]) -> tuple[Label, ...]:
-        return tuple(e for e in timed if e.end > stretch.start and e.start < stretch.end)
-
-    rows = _rows(whole.times, stretch)
-    place = (
-        f"sentence {stretch.sentence}" if stretch.sentence else f"sound at {stretch.start:.1f} s"
-    )
-    return Trial(
-        f"{whole.recording}, {place}",
-        whole.recording,
-        predicted.frames,
-        whole.targets[rows].copy(),
-        whole.times[rows],
-        whole.mask[rows],
-        inside(labels),
-        own_times[rows],
-        predicted.sharp,
-        inside(phones),
-    )

@@ -53,7 +53,7 @@ from mri_inv.run.manifest import (
     library_versions,
     write_record,
 )
-from mri_inv.run.memory import require_memory
+from mri_inv.run.memory import require_room
 from mri_inv.run.profile import SpeakerProfile
 from mri_inv.run.reporting import REPORT_FILES, Evaluation
 from mri_inv.run.run import METRICS, WEIGHTS, Run
@@ -159,7 +159,7 @@ def fit_dataset(
     protected: Protected | None = None,
 ) -> tuple[Run, Evaluation]:
     """Fit one run. Runs that share `checkpoints` train identical stages only once."""
-    require_memory([dataset])
+    require_room([dataset])
     plan = plan_of(dataset, model, seed, may_refit=may_refit, start=start)
     protected = protected or protecting(dataset.repaired.speaker)
     with claim(out, plan, _run_folder, protected, _FILES) as folder, front_ends_on(device):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mri_inv.core.recording import Label
+from mri_inv.core.time import rows_between
 from mri_inv.corpus.tables import write_table
 from mri_inv.corpus.textgrid import MODEL_LABELLED
 
@@ -38,7 +39,7 @@ def frame_table(traces: Traces) -> pandas.DataFrame:
     if traces.labels:
         words, phones = np.full((2, len(traces.times)), "", object)
         for label in traces.labels:
-            rows = slice(*np.searchsorted(traces.times, [label.start, label.end]))
+            rows = rows_between(traces.times, label.start, label.end)
             words[rows], phones[rows] = label.word, label.phone
         columns |= {"word": words, "phone": phones}
     columns |= {} if traces.parts is None else {"part": traces.parts}

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from mri_inv.core.recording import Label
 from mri_inv.core.target import Crop
+from mri_inv.core.time import rows_between
 
 Contours = Callable[[np.ndarray], list[np.ndarray]]
 """From an `(h, w)` frame of the crop to lines of `(N, 2)` x, y in that frame's pixels."""
@@ -162,7 +163,7 @@ def mri_pictures(
     captions = np.full(len(times), "", object)
     for label in labels:
         if label.phone:
-            span = slice(*np.searchsorted(times, [label.start, label.end]))
+            span = rows_between(times, label.start, label.end)
             captions[span] = f"{label.word}  [{label.phone}]".strip()
     for index, caption in enumerate(captions):
         if mask is None or mask[index]:
