@@ -3,6 +3,7 @@
 speed      against baselines, for docs/performance.md (the default)
 results    accuracy on real and simulated speakers, for docs/results.md
 ablation   what the safeguards of architecture II gain, for docs/choices.md
+peer_tuning the best settings of the peer, for docs/results.md
 listener   the phones that it names rightly, for docs/listener.md
 consonants closures in voices that no model learnt from, for docs/consonants.md
 adapting   a new real speaker, afresh and from other speakers, for docs/speakers.md

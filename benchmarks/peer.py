@@ -24,7 +24,7 @@ class Network(nn.Module):
         sizes = [inputs] + [peer.width] * peer.depth
         self.dense = nn.Sequential()
         for size in sizes[:-1]:
-            self.dense.extend([nn.Linear(size, peer.width), nn.ReLU()])
+            self.dense.extend([nn.Linear(size, peer.width), nn.ReLU(), nn.Dropout(peer.dropout)])
         self.memory = nn.LSTM(peer.width, peer.width, 2, batch_first=True) if peer.past else None
         self.last = nn.Linear(peer.width, outputs)
 
@@ -37,6 +37,7 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def predict(self, x):
+        self.eval()
         return torch.cat([self(block) for block in x.split(512)])
 
 
@@ -46,6 +47,11 @@ class Peer:
     width: int
     past: int
     """Frames before the present that two LSTM layers read. With 0 there are none."""
+    ahead: int = 0
+    """So many of those frames lie after the present instead."""
+    rate: float = 1e-3
+    weight_decay: float = 0.0
+    dropout: float = 0.0
     epochs: int = 100
     patience: int = 5
     batch: int = 128
@@ -62,10 +68,13 @@ class Peer:
         (x, y), (valid_x, valid_y) = (self._data(part, state, job) for part in (train, valid))
         with job.seeded("start"):
             network = Network(self, x.shape[2], y.shape[1]).to(job.device)
-        optimiser = torch.optim.Adam(network.parameters(), fused=True)
+        optimiser = torch.optim.AdamW(
+            network.parameters(), self.rate, weight_decay=self.weight_decay, fused=True
+        )
         deadline = time.process_time() + 2 * 60 * self.minutes
 
         def epoch(_):
+            network.train()
             for rows in torch.randperm(len(x)).split(self.batch):
                 optimiser.zero_grad()
                 nn.functional.mse_loss(network(x[rows]), y[rows]).backward()
@@ -93,7 +102,8 @@ class Peer:
 
     def _windows(self, features, state):
         scaled = (features.values - state["x_mean"]) / state["x_deviation"]
-        return scaled[(np.arange(len(scaled))[:, None] + np.arange(-self.past, 1)).clip(0)]
+        rows = np.arange(len(scaled))[:, None] + np.arange(-self.past, 1) + self.ahead
+        return scaled.take(rows, 0, mode="clip")
 
     def _data(self, examples, state, job):
         x = np.concatenate([self._windows(each.features, state)[each.mask] for each in examples])

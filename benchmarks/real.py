@@ -4,6 +4,7 @@ import math
 import os
 import shutil
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -21,20 +22,19 @@ from mri_inv.run.evaluate import assess
 from mri_inv.run.fit import choose, fit_dataset
 
 MRI_SPEAKERS = {"lac": "span", "sub001": "usc75"}
-_HELD_OUT = ((0.2, 0.4), (0.5, 0.7), (0.8, 1.0))
+TESTING = ([(0.2, 0.4)], [(0.5, 0.7)], [(0.8, 1.0)])
+TUNING = ([(0.1, 0.2), (0.4, 0.5), (0.7, 0.8)],)
+"""What each fold holds out, as shares of the recordings laid end to end."""
 _STEM_SENSORS = {"UL": 0, "LL": 1, "T1": 6, "T2": 5, "T3": 4}
 
 
-def mri_folds(name, cache=None, seconds=math.inf):
-    corpus = Path(os.environ["MRI_INV_TEST_DATA"], MRI_SPEAKERS[name])
-    return folds_of(mri_inv.open_speaker(corpus, name), mri_inv.DataSettings(), cache, seconds)
+def mri_folds(name, cache=None, seconds=math.inf, held_out=TESTING):
+    speaker = mri_inv.open_speaker(Path(os.environ["MRI_INV_TEST_DATA"], MRI_SPEAKERS[name]), name)
+    return folds_of(speaker, mri_inv.DataSettings(), cache, seconds, held_out)
 
 
-def folds_of(speaker, settings, cache=None, seconds=math.inf):
-    """Three datasets, each testing on a fifth of the recordings laid end to end.
-
-    They learn from at most the `seconds` that come before it.
-    """
+def folds_of(speaker, settings, cache=None, seconds=math.inf, held_out=TESTING):
+    """A dataset for each fold, which learns from at most the `seconds` before its test part."""
     dataset = prepare(speaker, settings, cache or Cache())
     _, spans = labelled_spans(dataset.repaired)
     takes = [checked.info for checked in dataset.repaired.with_sound]
@@ -47,10 +47,14 @@ def folds_of(speaker, settings, cache=None, seconds=math.inf):
             if end - start > 0.5:
                 yield Span(span.recording, float(start), float(end))
 
-    return [
-        _with_split(dataset, [*between(last, 1), *between(0, first)], between(first, last), seconds)
-        for first, last in _HELD_OUT
-    ]
+    def fold(tested):
+        edges = [0, *chain(*tested), 1]
+        *earlier, last = zip(edges[::2], edges[1::2], strict=True)
+        learnt = [span for each in (last, *earlier) for span in between(*each)]
+        tested = [span for each in tested for span in between(*each)]
+        return _with_split(dataset, learnt, tested, seconds)
+
+    return list(map(fold, held_out))
 
 
 def ema_folds(stem, name="CXYF", seconds=math.inf):
@@ -102,13 +106,8 @@ def assessments(folds, model, settings=None, label="default"):
 
 def pooled(fitted):
     """The scores of all folds' trials together, each against its own fold's training mean."""
-    trials = [
-        replace(trial, predicted=trial.predicted - mean, actual=trial.actual - mean)
-        for each in fitted
-        for mean in [each.run.profile.arrays["mean"]]
-        for trial in each.trials
-    ]
-    return score(trials, fitted[0].run.target, np.zeros(trials[0].actual.shape[1], np.float32))
+    trials, run = [trial for each in fitted for trial in each.trials], fitted[0].run
+    return score(trials, run.target, run.profile.arrays["mean"])
 
 
 def _with_split(dataset, learnt, tested, seconds):
