@@ -1,6 +1,8 @@
 """python -m benchmarks [NAME] [--help] [OPTIONS]
 
 speed      against baselines, for docs/performance.md (the default)
+lengths    each use of a run on a word and on an hour, for docs/performance.md
+time_to_accuracy sequence against the peer's LSTM, for docs/performance.md
 results    accuracy on real and simulated speakers, for docs/results.md
 ablation   what the safeguards of architecture II gain, for docs/choices.md
 peer_tuning the best settings of the peer, for docs/results.md

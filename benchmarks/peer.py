@@ -6,7 +6,7 @@ own range. Training stops after 20 minutes of two cores, counted in processor ti
 """
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -113,3 +113,4 @@ class Peer:
 
 FC_DNN = Model("csapo-dnn", LspWindow(windows=1), Peer(depth=5, width=1000, past=0))
 LSTM = Model("csapo-lstm", LspWindow(windows=1), Peer(depth=3, width=575, past=9))
+TUNED_LSTM = replace(LSTM, estimator=replace(LSTM.estimator, weight_decay=1.0))

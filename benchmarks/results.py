@@ -5,6 +5,7 @@ Real MRI needs MRI_INV_TEST_DATA, with `span/lac` and `usc75/sub001` in it.
 
 import argparse
 import os
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ CLOSURE_HEADER = (
 
 def show(title, header, rows):
     print(f"\n## {title}\n", flush=True)
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         print(f"| {' | '.join(row)} |", flush=True)
 
 

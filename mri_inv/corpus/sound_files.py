@@ -26,8 +26,10 @@ def sound_files(paths: Sequence[Path]) -> dict[str, Path]:
 
 def labels_beside(audio: Path) -> tuple[Label, ...]:
     """Those in a file of its name. An unedited export is only a guess, and may be old."""
-    candidates = (each for each in _listed(audio.parent) if suffix(each) in LABELS)
-    own = [each for each in candidates if fold(stem(each)) == fold(stem(audio))]
+    # By bare names first, since this is asked of each of thousands of files in a folder.
+    name, names = fold(stem(audio)), sorted(os.listdir(audio.parent))  # noqa: PTH208
+    alike = (audio.with_name(each) for each in names if fold(each).startswith(name))
+    own = [each for each in alike if suffix(each) in LABELS and fold(stem(each)) == name]
     for path in sorted(own, key=lambda each: LABELS.index(suffix(each))):
         try:
             if not was_written(path, EXPORT) and (labels := read_labels(path, audio)):

@@ -71,6 +71,11 @@ class SpeechEncoder:
         return None
 
     @property
+    def most_altered_seconds(self) -> float:
+        """More took several times as long, and helped neither the speaker's voice nor another."""
+        return 300
+
+    @property
     def listener(self) -> Listener | None:
         return self.partner if isinstance(self.partner, Listener) else None
 

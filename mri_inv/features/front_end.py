@@ -77,6 +77,14 @@ class Revoicing(Protocol):
 
 
 @runtime_checkable
+class Costly(Protocol):
+    """A front end that is too slow to hear many `variants` of a large corpus."""
+
+    @property
+    def most_altered_seconds(self) -> float: ...
+
+
+@runtime_checkable
 class TorchFrontEnd(Protocol):
     """A front end on a fixed grid whose features are those of one torch module."""
 

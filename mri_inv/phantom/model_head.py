@@ -9,7 +9,7 @@ from torch import Tensor
 
 from mri_inv.core.target import COILS, Crop
 from mri_inv.phantom.anatomy import Tissue, blob, moving_tissues, smooth_loop, still_tissues
-from mri_inv.phantom.polygons import filled
+from mri_inv.phantom.polygons import filled_changes
 from mri_inv.phantom.scanner import fill, fixed_point
 from mri_inv.phantom.shaping import Walls, as_linear, moved, shape_walls
 from mri_inv.phantom.tract import (
@@ -38,7 +38,7 @@ FINE_PIXEL_MM = PIXEL_MM / _SCALE
 TONGUE_RADIUS = 11.5 * _SCALE
 
 _SAMPLES = 2
-_FRAMES_AT_ONCE = 8
+_FRAMES_AT_ONCE = 20
 _BONE, _ENAMEL = 70, 235
 _UPPER_INCISOR = "20.2,24.4 21.3,25.2 21.3,27.4 20.7,28.9 20.2,28.9 19.9,27"
 _LOWER_INCISOR = "21.2,29.5 21.7,29.5 22.4,31.4 22.6,33.6 21.5,33.8 21,31.4"
@@ -125,17 +125,15 @@ def _drawn(posture: Posture[Tensor], crop: Crop) -> Tensor:
     outlines, counts, levels = _moving()
     x, y, width, height = (_SAMPLES * each for each in crop)
     corners = outlines(_shaped(posture)) - torch.tensor([x - 1, y - 1])
-    still = corners.new_tensor(Crop(x, y, width + 2, height + 2).of(_still()))
+    still = Crop(x, y, width + 2, height + 2).of(_still())
     parts = [corners] if torch.compiler.is_exporting() else corners.split(_FRAMES_AT_ONCE)
-    canvases = (filled(still, each, counts, levels) for each in parts)
-    return torch.cat([_halved(_halved(each).mT).mT for each in canvases])
+    changes = (_halved(filled_changes(still, each, counts, levels)) for each in parts)
+    return torch.cat([_halved(each.cumsum(2, dtype=each.dtype).mT).mT / 36 for each in changes])
 
 
 def _halved(canvas: Tensor) -> Tensor:
-    """Each pair of rows as one, softened by its neighbours."""
-    return (canvas[:, :-2:2] + canvas[:, 3::2]).add_(
-        canvas[:, 1:-1:2] + canvas[:, 2::2], alpha=2
-    ) / 6
+    """Each pair of rows as one, softened by its neighbours, and six times as bright."""
+    return (canvas[:, :-2:2] + canvas[:, 3::2]).add_(canvas[:, 1:-1:2] + canvas[:, 2::2], alpha=2)
 
 
 @cache

@@ -16,7 +16,7 @@ from mri_inv.core.time import rows_between, times_to_samples
 from mri_inv.corpus.splits import Split, Stretch, unbroken
 from mri_inv.features.augment import altered_features
 from mri_inv.features.conditioning import Conditioning, condition
-from mri_inv.features.front_end import FrontEnd, Pinnable
+from mri_inv.features.front_end import Costly, FrontEnd, Pinnable
 from mri_inv.features.hardware import front_end_device, product_dtype
 from mri_inv.features.matcher import Matcher
 from mri_inv.features.voice import speech_levels
@@ -65,7 +65,7 @@ class Dataset:
     def examples(self, front_end: FrontEnd) -> tuple[Lazy[Example], Lazy[Example]]:
         """The training and the validation examples. They are computed now, and read when used."""
         recordings = self.recordings("train", "valid")
-        counts = _variant_counts(recordings, front_end.variants)
+        counts = _variant_counts(recordings, front_end)
         parts: dict[Part, list[Callable[[], Example]]] = {"train": [], "valid": []}
 
         @lru_cache(maxsize=1 if _is_cached(front_end) else None)
@@ -149,7 +149,10 @@ def _is_cached(front_end: FrontEnd) -> bool:
     return type(front_end).__module__.startswith("mri_inv.")
 
 
-def _variant_counts(recordings: Sequence[CheckedRecording], wanted: int) -> list[int]:
+def _variant_counts(recordings: Sequence[CheckedRecording], front_end: FrontEnd) -> list[int]:
     """How many altered copies to make of each recording: fewer once there is much real speech."""
-    each = min(wanted, _MOST_ALTERED_SECONDS / sum(each.info.seconds for each in recordings))
+    most = (
+        front_end.most_altered_seconds if isinstance(front_end, Costly) else _MOST_ALTERED_SECONDS
+    )
+    each = min(front_end.variants, most / sum(each.info.seconds for each in recordings))
     return np.diff(np.floor(np.arange(len(recordings) + 1) * each + 0.5)).astype(int).tolist()

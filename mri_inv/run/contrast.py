@@ -117,8 +117,7 @@ def _word(
     title: str, prediction: Prediction, labels: tuple[Label, ...], delay: float, moment: float
 ) -> Word:
     """In a stop, the telling moment moves to where its closure is firmest."""
-    frames, times = prediction.sharp, prediction.times
-    widths = prediction.profile.widths(frames.reshape(len(frames), -1))
+    frames, times, widths = prediction.sharp, prediction.times, prediction.widths
     label = next((each for each in labels if each.start <= moment < each.end), labels[-1])
     inside = np.flatnonzero((times >= label.start - SHORTEST_CLOSURE) & (times <= label.end))
     for place, stops in enumerate(STOPS):

@@ -19,6 +19,7 @@ from mri_inv.corpus.protection import protecting
 from mri_inv.corpus.sound_files import labels_beside
 from mri_inv.corpus.sources import content_digest
 from mri_inv.corpus.splits import Stretch, in_stretches
+from mri_inv.evaluation.regions import REGIONS
 from mri_inv.features.alignment import decode, hear_phones
 from mri_inv.models.predictor import PIECE_SECONDS, Piece
 from mri_inv.run import tidy
@@ -150,10 +151,9 @@ class Prediction:
 
         names, unit = self.profile.trace_names()
         labels = [f"{name.replace('_', ' ')}\n({unit})" for name in names]
-        series = {self.called if k == "predicted" else k: v for k, v in self.measured.items()}
         drawn = traces_figure(
             self.played,
-            series,
+            self._series,
             labels,
             self.labels or self._beside or self.phones,
             columns=1 + (len(names) > 6),
@@ -195,9 +195,7 @@ class Prediction:
         """With `mean`, one that shows the least-error frames."""
         if look not in get_args(Look):
             raise SettingsError(f"look is {look!r}; give {' or '.join(get_args(Look))}")
-        if look == "sharp":
-            return self
-        return replace(self, pieces=lambda: (Piece(e.frames) for e in self.each()), guided=False)
+        return self if look == "sharp" else self._least_error
 
     def each(self) -> Iterator[Piece]:
         """The pieces. Those of a long sound are computed anew, unless they are in memory."""
@@ -214,6 +212,16 @@ class Prediction:
             frames, mask, _ = self.recorded
             series["actual"] = np.where(mask[:, None], traces(frames), np.nan)
         return series
+
+    @property
+    def widths(self) -> np.ndarray:
+        """The `(T, 5)` widths of the airway in the frames that are shown.
+
+        :meta private:
+        """
+        if not self.profile.traced:
+            return np.full((len(self.times), len(REGIONS)), np.nan)
+        return self.profile.widths_from(self.measured["predicted"])
 
     @property
     def called(self) -> str:
@@ -240,6 +248,15 @@ class Prediction:
         return Piece.joined(self.pieces())
 
     @cached_property
+    def _least_error(self) -> Prediction:
+        return replace(self, pieces=lambda: (Piece(e.frames) for e in self.each()), guided=False)
+
+    @property
+    def _series(self) -> dict[str, np.ndarray]:
+        """`measured`, by the names that tables and figures give them."""
+        return {self.called if k == "predicted" else k: v for k, v in self.measured.items()}
+
+    @cached_property
     def _beside(self) -> tuple[Label, ...]:
         return labels_beside(self.file) if self.file else ()
 
@@ -263,8 +280,7 @@ class Prediction:
     def _by_file(self, *, by_ear: bool) -> Iterator[tidy.Traces]:
         """Without labels, phones are found `by_ear`, or there are none."""
         names, unit = self.profile.trace_names()
-        series = {self.called if k == "predicted" else k: v for k, v in self.measured.items()}
-        step = 1 / float(self.profile.target.fps)
+        series, step = self._series, 1 / float(self.profile.target.fps)
         whole = tidy.Traces(self.name, self.times, step, series, names, unit, (), None)
         if not self.trials:
             labels = self.labels or self._beside or (self.phones if by_ear else ())

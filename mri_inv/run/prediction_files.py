@@ -112,7 +112,6 @@ def _columns(prediction: Prediction) -> tuple[np.ndarray, Sequence[str], str]:
 
 
 def _closure_tiers(prediction: Prediction) -> list[Tier]:
-    profile = prediction.profile
-    widths = np.concatenate([profile.widths(piece.shown) for piece in prediction.each()])
-    found = closures_in(prediction.played, widths, profile.width_unit, prediction.sound.seconds)
+    unit, seconds = prediction.profile.width_unit, prediction.sound.seconds
+    found = closures_in(prediction.played, prediction.widths, unit, seconds)
     return [Tier(f"{region} ({prediction.called})", each) for region, each in found.items()]

@@ -76,6 +76,10 @@ class SpeakerProfile:
         """`(T, 5)` widths of the airway at `REGIONS` in `(T, D)` frames; NaN where not known."""
         return np.full((len(frames), len(REGIONS)), np.nan)
 
+    def widths_from(self, traces: np.ndarray) -> np.ndarray:
+        """The `widths` of frames whose `traces` are known."""
+        return self.widths(traces)
+
     def articulators(self, sample: np.ndarray) -> Articulators:
         """What sharp frames need, from a `(T, D)` sample of training frames."""
         return Articulators.of_channels(sample)

@@ -30,8 +30,10 @@ PRIVATE_PAGE = "report-private.html"
 PRIVATE = "private"
 """The folder of the videos, figures and tables that hold the speaker's voice, scans or names."""
 
-_OWN_FIGURES = {"errors", "heatmaps", "frames", "trajectories", "constrictions", "curves", "heads"}
-_OWN_FIGURES |= {"contours"}
+_OWN_FIGURES = {
+    *("errors", "heatmaps", "frames", "contours"),
+    *("trajectories", "constrictions", "curves", "heads"),
+}
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,9 @@ class ImageProfile(SpeakerProfile):
     def widths(self, frames: np.ndarray) -> np.ndarray:
         return self.traces(frames) if self.tract else super().widths(frames)
 
+    def widths_from(self, traces: np.ndarray) -> np.ndarray:
+        return traces
+
     def articulators(self, sample: np.ndarray) -> Articulators:
         """A pixel may be as dark as its air usually is, so that noise leaves no black holes."""
         low, full, high = np.percentile(sample, [8, 90, 99], axis=0)
