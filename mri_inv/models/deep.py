@@ -52,7 +52,7 @@ class DeepRegression(FrameWise):
     subspace: int = 256
     """The frames' leading directions that are learnt, and at least twice `top_width`. 0 is all.
 
-    It holds for many frames of many pixels. The first RBM then learns in a subspace too.
+    It holds for many or very large frames. The first RBM then learns in a subspace too.
     """
 
     def __post_init__(self) -> None:

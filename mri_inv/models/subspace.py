@@ -15,8 +15,10 @@ from mri_inv.features.hardware import product_dtype
 from mri_inv.models.scaling import Scaling
 
 _SAMPLE_FRAMES = 5000
-_FEWEST_FRAMES = 10_000
+_MANY_FRAMES = 10_000
 """Fewer are soon learnt whole, and on a real speaker a little better so."""
+_MANY_VALUES = 2**27
+"""More are not held in floats, however few the frames."""
 _POWER_STEPS = 2
 _NEGLIGIBLE = 0.01
 
@@ -51,9 +53,10 @@ class Coordinates:
 
 def leading(values: np.ndarray, scaling: Scaling, count: int) -> Coordinates:
     """The `count` principal axes of a sample, where that saves time. It draws at random."""
-    if len(values) < _FEWEST_FRAMES or not 0 < 2 * count <= min(values.shape):
+    many = len(values) >= _MANY_FRAMES or values.size > _MANY_VALUES
+    if not many or not 0 < 2 * count <= min(values.shape):
         return Coordinates(scaling)
-    step = max(len(values) // max(sample_size(_SAMPLE_FRAMES, values.shape[1]), count), 1)
+    step = max(len(values) // max(sample_size(_SAMPLE_FRAMES, values.shape[1]), 2 * count), 1)
     sample = torch.from_numpy(scaling.apply(values[::step]))
     return Coordinates(scaling, torch.svd_lowrank(sample, count, _POWER_STEPS)[2])
 

@@ -6,6 +6,7 @@ import torch
 
 from mri_inv.core.example import Example, Features
 from mri_inv.core.target import Crop, ImageTarget
+from mri_inv.models import subspace
 from mri_inv.models.network import Data, Layer, Tuning, fine_tune
 from mri_inv.models.scaling import Scaling
 from mri_inv.models.subspace import Coordinates
@@ -44,8 +45,9 @@ def example(seed):
 
 
 @pytest.mark.parametrize("estimator", [ARCH1, changed(ARCH2, {"top_width": 8})])
-def test_the_error_is_that_of_whole_frames_and_is_reported_as_such(estimator, monkeypatch):
-    monkeypatch.setattr("mri_inv.models.subspace._FEWEST_FRAMES", 0)
+@pytest.mark.parametrize("limit", ["_MANY_FRAMES", "_MANY_VALUES"])
+def test_the_error_is_that_of_whole_frames_and_is_reported_as_such(estimator, limit, monkeypatch):
+    monkeypatch.setattr(subspace, limit, 0)
     quick = {
         f"rbm.{e}.{k}": v
         for e in ("input", "hidden", "top")
@@ -55,6 +57,7 @@ def test_the_error_is_that_of_whole_frames_and_is_reported_as_such(estimator, mo
     for count in (0, 16):
         model, job = changed(estimator, quick | {"width": 32, "subspace": count}), Job(TARGET)
         state = model.fit([example(0)], [valid], job)
+        assert job.choices.get("subspace", 0) == count
         predicted = model.predictor(state, "cpu")(valid.features, valid.times)
         errors.append(np.square(predicted - valid.targets).mean() ** 0.5)
         reported = min(job.curves["fine-tuning"]["valid"]) * state["output.deviation"][0]

@@ -12,6 +12,7 @@ from recipe.muon import muon_step
 from recipe.rows import HOP, RATE
 from recipe.store import Store
 from recipe.training import Lessons, Schedule, train
+from tests.pretended_gpu import pretended_gpu
 
 DESIGN = Design(layers=Layers((2, 2), 16, 1, 1, 1, 3, 2, 3, states=2))
 SCHEDULE = Schedule(epochs=4, batch=4, window=32, rate=0.03, warm_up_steps=5)
@@ -23,12 +24,12 @@ def tones(names):
     return np.float32(0.07 * np.sin(2 * np.pi * np.cumsum(hertz) / RATE))
 
 
-def trained(store=None, schedule=SCHEDULE, start=None):
+def trained(store=None, schedule=SCHEDULE, start=None, device="cpu"):
     names = np.random.default_rng(0).choice(list(TONES), 100).repeat(10)
     phones = torch.eye(len(PHONES))[[PHONES.index(name) for name in names]]
     samples = torch.tensor(tones(names)).view(-1, HOP)
     data = Lessons(samples, torch.zeros(len(names), 2), phones, torch.ones(len(names) // 50))
-    job = Job(None, checkpoints=store, checkpoint_seconds=0)
+    job = Job(None, device=device, checkpoints=store, checkpoint_seconds=0)
     return to_weights(DESIGN, train(data, DESIGN.mel, DESIGN.layers, schedule, job, start))
 
 
@@ -55,6 +56,11 @@ def test_an_interrupted_training_resumes_to_the_same_weights(weights, tmp_path, 
         patch.setattr(Store, "save", save_and_stop)
         trained(Store(tmp_path))
     np.testing.assert_equal(trained(Store(tmp_path)), weights)
+
+
+def test_it_learns_alike_on_another_device(weights):
+    with pretended_gpu():
+        np.testing.assert_equal(trained(device="cuda"), weights)
 
 
 def test_training_goes_on_from_given_weights(weights):
