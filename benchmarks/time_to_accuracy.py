@@ -16,7 +16,7 @@ from benchmarks.results import show
 from mri_inv.preprocessing.cache import Cache
 from mri_inv.preprocessing.prepare import prepare
 
-_SENTENCES = 60
+_SENTENCES = 30
 _GOAL = 10
 _SCHEDULES = {
     "short": {"variants": 0, "members": 1, "network.steps": 50},

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import sys
 from collections.abc import Callable, Sequence
 
@@ -28,9 +29,15 @@ _COMMANDS: list[Callable[..., None]] = [
 for order, command in enumerate(_COMMANDS):
     app.command(command, sort_key=order)
 
+_IDLE_THREADS = {"GOMP_SPINCOUNT": "3000", "OPENBLAS_THREAD_TIMEOUT": "12"}
+"""Torch's and NumPy's threads would spin for milliseconds after each product, on cores that the
+other's threads or another command need. Both read these only when they are imported."""
+
 
 def main(words: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake ends it with one line and no traceback."""
+    for name, value in _IDLE_THREADS.items():
+        os.environ.setdefault(name, value)
     # Collecting among torch's and SciPy's objects would be a fifth of a short command's time.
     gc.set_threshold(100_000)
     atexit.register(_skip_last_collection)

@@ -98,6 +98,16 @@ def test_a_reader_that_has_gone_stops_nothing():
     assert command.returncode == 0
 
 
+def test_idle_threads_are_told_to_rest_before_their_libraries_load_unless_the_user_has_said():
+    script = (
+        "import os, sys, mri_inv.cli; assert not {'numpy', 'torch'} & set(sys.modules);"
+        "os.environ.pop('GOMP_SPINCOUNT', None); os.environ['OPENBLAS_THREAD_TIMEOUT'] = '7';"
+        "mri_inv.cli.main(['--version']);"
+        "print(os.environ['GOMP_SPINCOUNT'], os.environ['OPENBLAS_THREAD_TIMEOUT'])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).split()[-2:] == [b"3000", b"7"]
+
+
 def test_a_command_that_has_loaded_torchs_compiler_ends_quietly():
     script = "import torch._dynamo, mri_inv.cli; mri_inv.cli.main(['cache'])"
     assert not subprocess.run([sys.executable, "-c", script], capture_output=True).stderr

@@ -5,6 +5,7 @@ import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -16,8 +17,9 @@ import mri_inv
 from mri_inv import MriInvError, Sound
 from mri_inv.features.encoder import EncoderStates, SpeechEncoder
 from mri_inv.features.hub import load_encoder
-from mri_inv.features.listener import LAYERS
+from mri_inv.features.listener import LAYERS, Listener
 from mri_inv.features.waveform_convolutions import WaveformConvolutions
+from mri_inv.preprocessing.dataset import _variant_counts
 
 transformers = pytest.importorskip("transformers")
 
@@ -121,6 +123,15 @@ def test_a_run_pins_its_encoders_and_chooses_among_their_layers(folders, corpus,
     loaded = mri_inv.load_run(run.folder)
     assert [len(each) for each in loaded.model.front_end.revisions] == [64, 64]
     np.testing.assert_array_equal(loaded.predict(speech).frames, run.predict(speech).frames)
+
+
+def test_encoders_hear_fewer_altered_copies_of_a_large_corpus():
+    def altered_seconds(front_end, recordings):
+        each = SimpleNamespace(info=SimpleNamespace(seconds=20))
+        return 20 * sum(_variant_counts([each] * recordings, front_end))
+
+    assert [altered_seconds(SpeechEncoder(), count) for count in (3, 100)] == [180, 300]
+    assert altered_seconds(Listener(), 100) == 2400
 
 
 def test_mistakes_name_their_cure(folders, monkeypatch):
