@@ -195,7 +195,9 @@ class Prediction:
         """With `mean`, one that shows the least-error frames."""
         if look not in get_args(Look):
             raise SettingsError(f"look is {look!r}; give {' or '.join(get_args(Look))}")
-        return self if look == "sharp" else self._least_error
+        if look == "sharp":
+            return self
+        return replace(self, pieces=lambda: (Piece(e.frames) for e in self.each()), guided=False)
 
     def each(self) -> Iterator[Piece]:
         """The pieces. Those of a long sound are computed anew, unless they are in memory."""
@@ -246,10 +248,6 @@ class Prediction:
     @cached_property
     def _whole(self) -> Piece:
         return Piece.joined(self.pieces())
-
-    @cached_property
-    def _least_error(self) -> Prediction:
-        return replace(self, pieces=lambda: (Piece(e.frames) for e in self.each()), guided=False)
 
     @property
     def _series(self) -> dict[str, np.ndarray]:
