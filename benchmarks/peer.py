@@ -113,6 +113,12 @@ class Peer:
 
 FC_DNN = Model("csapo-dnn", LspWindow(windows=1), Peer(depth=5, width=1000, past=0))
 LSTM = Model("csapo-lstm", LspWindow(windows=1), Peer(depth=3, width=575, past=9))
-# The best of `peer_tuning`, for under a minute of speech.
-TUNED_DNN = replace(FC_DNN, estimator=replace(FC_DNN.estimator, dropout=0.2, weight_decay=1.0))
-TUNED_LSTM = replace(LSTM, estimator=replace(LSTM.estimator, ahead=3, weight_decay=1.0))
+
+
+def _tuned(model, **settings):
+    return Model(f"{model.name}-tuned", model.front_end, replace(model.estimator, **settings))
+
+
+# The best that were found on the real speakers' tuning stretches.
+TUNED_DNN = _tuned(FC_DNN, dropout=0.2, weight_decay=1.0)
+TUNED_LSTM = _tuned(LSTM, ahead=3, weight_decay=1.0)

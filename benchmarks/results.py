@@ -17,9 +17,7 @@ from mri_inv.live.stream import without_smoothing
 from mri_inv.run.evaluate import assess
 
 TEMPORAL = ("causal", "sequence", "pretrained")
-_LI = ("linear", "gmm", "arch1", "arch2")
-REAL_MODELS = (*_LI, peer.TUNED_DNN, peer.TUNED_LSTM, *TEMPORAL)
-PHANTOM_MODELS = (*_LI, peer.FC_DNN, peer.LSTM, *TEMPORAL)
+MRI_MODELS = ("linear", "gmm", "arch1", "arch2", peer.FC_DNN, peer.LSTM, *TEMPORAL)
 EMA_MODELS = ("linear", "gmm", "ann", "dnn", *TEMPORAL)
 CLOSURE_HEADER = (
     "p b m",
@@ -47,7 +45,7 @@ def chosen(models, names):
 
 
 def real_mri(names):
-    models = chosen(REAL_MODELS, names and [*names, "gmm"])
+    models = chosen((*MRI_MODELS, peer.TUNED_DNN, peer.TUNED_LSTM), names and [*names, "gmm"])
     columns, robust, closed = [], [], []
     for speaker in real.MRI_SPEAKERS:
         folds = real.mri_folds(speaker)
@@ -133,7 +131,7 @@ def _ema_cells(fitted):
 
 def simulated(names):
     rows = []
-    for model in chosen(PHANTOM_MODELS, names):
+    for model in chosen(MRI_MODELS, names):
         run, name = work.run(model), name_of(model)
         scores = mri_inv.evaluate(run).scores[name]
         measures = (scores.overall[key] for key in ("explained", "ssim", "sharpness"))

@@ -65,4 +65,4 @@ def main():
     parser.add_argument("speakers", nargs="*", choices=names)
     header = [cell for each in _SCHEDULES for cell in (f"`sequence`, {each}", "Speed-up")]
     rows = map(_row, parser.parse_args().speakers or names)
-    show("Time to accuracy", ["Speaker", "`csapo-lstm`", *header], rows)
+    show("Time to accuracy", ["Speaker", "The LSTM", *header], rows)
