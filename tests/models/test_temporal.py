@@ -1,3 +1,4 @@
+import weakref
 from dataclasses import replace
 from fractions import Fraction
 
@@ -6,6 +7,7 @@ import pytest
 import scipy.ndimage
 
 from mri_inv import DataSettings, Example, Features, Job
+from mri_inv.core.lazy import mapped
 from mri_inv.core.target import CoilTarget
 from mri_inv.features.listener import LAYERS
 from mri_inv.features.phones import PHONES
@@ -56,6 +58,20 @@ def test_a_layer_of_noise_is_left_out():
     job = Job(TARGET)
     fitted(presets.pretrained(), job, layers=True, spectra_layers=1)
     assert job.choices["states: layers kept, by place in the list"] == "2"
+
+
+def test_a_fit_holds_only_a_few_examples_at_once():
+    read, alive = [], []
+
+    def load(seed):
+        read.append(weakref.ref((made := example(seed, 3, layers=True)).targets))
+        alive.append(sum(each() is not None for each in read))
+        return made
+
+    settings = QUICK | PLAIN | {"spectra_layers": 1, "network.steps": 50}
+    estimator = configure(DataSettings(), [presets.pretrained()], settings)[1][0].estimator
+    estimator.fit(mapped(load, range(12)), mapped(load, range(12, 24)), Job(TARGET))
+    assert max(alive) <= 3
 
 
 def test_an_interrupted_fit_resumes_to_the_same_state(tmp_path, monkeypatch):

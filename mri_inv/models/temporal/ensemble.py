@@ -9,7 +9,7 @@ from torch import nn
 
 from mri_inv.core.errors import require_positive
 from mri_inv.core.example import Example
-from mri_inv.core.lazy import joined
+from mri_inv.core.lazy import joined, mapped
 from mri_inv.models.estimator import Predict
 from mri_inv.models.predictor import ModulePredict
 from mri_inv.models.scaling import Whitening
@@ -153,7 +153,7 @@ class Ensemble:
             return [0]
         rows = sum(len(each.features.times) for each in train)
         few = train[:: rows // (_LAYER_TRIAL_SECONDS * self.frame_rate) + 1]
-        plain = [[replace(each, variants=()) for each in part] for part in (few, valid)]
+        plain = [mapped(lambda each: replace(each, variants=()), part) for part in (few, valid)]
         errors = []
         for layer in range(train[0].features.values.shape[1]):
             inputs = chosen_layers(plain[0], [layer], self.inputs)
