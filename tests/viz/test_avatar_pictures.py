@@ -84,6 +84,16 @@ def test_a_picture_depends_on_its_own_frame_alone(rig):
         assert share_changed(first[panel], opened[panel]) > 0.005
 
 
+def test_pictures_keep_their_order_and_content_whichever_thread_paints_them(rig, monkeypatch):
+    frames = np.linspace(SHUT, OPEN, 30)
+
+    def painted(threads):
+        monkeypatch.setattr("torch.get_num_threads", lambda: threads)
+        return list(avatar_pictures(rig, frames))
+
+    np.testing.assert_array_equal(painted(4), painted(1))
+
+
 def test_a_simulated_speaker_is_marked_below_the_picture(rig):
     real, simulated = (
         next(avatar_pictures(rig, SHUT[None], view="face", simulated=flag))

@@ -1,6 +1,8 @@
 """Pictures of the posed head, for the video export."""
 
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import cv2
@@ -14,7 +16,9 @@ from mri_inv.viz.avatar.rig import Rig
 
 _HEIGHT = 544
 _FOOTER = 32
-_POSES_AT_ONCE = 64
+_POSES_AT_ONCE = 256
+_MOST_PAINTERS = 4
+"""Threads. More would only wait for the encoder."""
 _WIDTHS = {"face": 480, "cutaway": 544}
 _AMBIENT = np.array(scene.AMBIENT)
 _SAMPLES = 2
@@ -34,9 +38,22 @@ def avatar_pictures(
     panels = [_Panel(rig, scene.VIEWS[name], _WIDTHS[name]) for name in names]
     words = [caption, "simulated speaker" * simulated, "generic anatomy"]
     footer = _footer("  |  ".join(filter(None, words)), sum(_WIDTHS[name] for name in names))
-    for some in torch.tensor(frames.astype(np.float32)).split(_POSES_AT_ONCE):
-        for pose in rig.poses(some).numpy():
-            yield cv2.vconcat([cv2.hconcat([panel.picture(pose) for panel in panels]), footer])
+
+    def picture(pose: np.ndarray) -> np.ndarray:
+        return cv2.vconcat([cv2.hconcat([panel.picture(pose) for panel in panels]), footer])
+
+    blocks = torch.tensor(frames.astype(np.float32)).split(_POSES_AT_ONCE)
+    poses = (pose for block in blocks for pose in rig.poses(block).numpy())
+    painters = min(torch.get_num_threads(), _MOST_PAINTERS)
+    with ThreadPoolExecutor(painters) as pool:
+        yield from pool.map(picture, poses, buffersize=4 * painters)
+
+
+class _Canvas(threading.local):
+    """Each thread's own copy of some samples and their depths."""
+
+    def __init__(self, pixels: np.ndarray, depth: np.ndarray) -> None:
+        self.pixels, self.depth = pixels.copy(), depth.copy()
 
 
 class _Panel:
@@ -54,35 +71,33 @@ class _Panel:
 
         moving = mesh.changing()
         shape = (_HEIGHT * _SAMPLES, width * _SAMPLES)
-        self._pixels = np.full(shape, int.from_bytes(scene.BACKGROUND, "little"), "<u4")
-        self._depth = np.full(shape, -1e9, np.float32)
-        self._paint(self._vertices(mesh, mesh.points), mesh.triangles[~moving])
-        self._still = _shrunk(self._pixels), self._pixels.copy(), self._depth.copy()
+        pixels = np.full(shape, int.from_bytes(scene.BACKGROUND, "little"), "<u4")
+        depth = np.full(shape, -1e9, np.float32)
+        still = np.ascontiguousarray(mesh.triangles[~moving])
+        paint(self._vertices(mesh, mesh.points), still, pixels, depth)
+        self._still, self._canvas = (_shrunk(pixels), pixels, depth), _Canvas(pixels, depth)
 
         # Triangles that touch the moving ones are kept for their share in the normals.
         touching = mesh.around(mesh.triangles[moving])
         self._mesh = mesh.only(np.r_[np.flatnonzero(moving), np.flatnonzero(touching & ~moving)])
-        self._moving = self._mesh.triangles[: moving.sum()]
+        self._moving = np.ascontiguousarray(self._mesh.triangles[: moving.sum()])
 
     def picture(self, pose: np.ndarray) -> np.ndarray:
         vertices = self._vertices(self._mesh, self._mesh.posed(pose))
         left, top, width, height = cv2.boundingRect(vertices[:, :2].clip(0) / _SAMPLES)
         box = np.array([(top, top + height + 1), (left, left + width + 1)])
         changed, samples = (tuple(slice(*ends) for ends in box * k) for k in (1, _SAMPLES))
-        self._paint(vertices, self._moving)
-        picture, pixels, depth = self._still
+        canvas, (picture, pixels, depth) = self._canvas, self._still
+        paint(vertices, self._moving, canvas.pixels, canvas.depth)
         picture = picture.copy()
-        picture[changed] = _shrunk(self._pixels[samples])
-        self._pixels[samples], self._depth[samples] = pixels[samples], depth[samples]
+        picture[changed] = _shrunk(canvas.pixels[samples])
+        canvas.pixels[samples], canvas.depth[samples] = pixels[samples], depth[samples]
         return picture
 
     def _vertices(self, mesh: Mesh, points: np.ndarray) -> np.ndarray:
         light = lit(points, np.ascontiguousarray(mesh.triangles), self._lights, _AMBIENT)
         colours = np.clip(mesh.colours * light, 1, 255)
         return np.hstack([points @ self._project + self._offset, colours], dtype=np.float32)
-
-    def _paint(self, vertices: np.ndarray, triangles: np.ndarray) -> None:
-        paint(vertices, np.ascontiguousarray(triangles), self._pixels, self._depth)
 
 
 def cutaway_points(places: np.ndarray) -> np.ndarray:
