@@ -65,9 +65,9 @@ class DeepRegression(FrameWise):
         with job.seeded("subspace"):
             count = self.subspace and max(self.subspace, 2 * self.top_width)
             each_output = leading(y, Scaling.z_score(y), count)
-        if in_subspace := each_output.axes is not None:
-            job.choices["subspace"] = count
-        below = self._bottom(x, job, in_subspace=in_subspace)
+        if (axes := each_output.axes) is not None:
+            job.choices["subspace"] = axes.shape[1]
+        below = self._bottom(x, job, in_subspace=axes is not None)
         outputs = rescaled(each_output, _output_scaling(each_output.scaling, job.target))
         state = inputs.scaling.state("input") | outputs.scaling.state("output")
         if self.top_width:

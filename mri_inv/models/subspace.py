@@ -17,8 +17,8 @@ from mri_inv.models.scaling import Scaling
 _SAMPLE_FRAMES = 5000
 _MANY_FRAMES = 10_000
 """Fewer are soon learnt whole, and on a real speaker a little better so."""
-_MANY_VALUES = 2**27
-"""More are not held in floats, however few the frames."""
+_MANY_PIXELS = 2**14
+"""Larger frames would take many minutes and gigabytes, however few they are."""
 _POWER_STEPS = 2
 _NEGLIGIBLE = 0.01
 
@@ -53,12 +53,12 @@ class Coordinates:
 
 def leading(values: np.ndarray, scaling: Scaling, count: int) -> Coordinates:
     """The `count` principal axes of a sample, where that saves time. It draws at random."""
-    many = len(values) >= _MANY_FRAMES or values.size > _MANY_VALUES
-    if not many or not 0 < 2 * count <= min(values.shape):
+    many = len(values) >= _MANY_FRAMES or values.shape[1] > _MANY_PIXELS
+    if not many or not 0 < 2 * count <= values.shape[1]:
         return Coordinates(scaling)
     step = max(len(values) // max(sample_size(_SAMPLE_FRAMES, values.shape[1]), 2 * count), 1)
     sample = torch.from_numpy(scaling.apply(values[::step]))
-    return Coordinates(scaling, torch.svd_lowrank(sample, count, _POWER_STEPS)[2])
+    return Coordinates(scaling, torch.svd_lowrank(sample, min(count, len(sample)), _POWER_STEPS)[2])
 
 
 def most_of(x: torch.Tensor) -> torch.Tensor | None:

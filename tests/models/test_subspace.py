@@ -35,6 +35,13 @@ def test_fine_tuning_in_a_subspace_that_holds_the_frames_takes_the_same_steps():
     assert ours == pytest.approx(theirs, rel=1e-5)
 
 
+def test_a_few_large_frames_lie_wholly_in_their_subspace():
+    frames = np.random.default_rng(0).integers(256, size=(40, 130 * 130), dtype=np.uint8)
+    inside, outside = subspace.leading(frames, Scaling.z_score(frames), 256).of(frames, "cpu")
+    assert inside.shape == (40, 40)
+    assert abs(outside) < 1e-3 * frames.shape[1]
+
+
 def example(seed):
     shared, rng = np.random.default_rng(9), np.random.default_rng(seed)
     causes, times = rng.normal(size=(800, 3)), TARGET.times(800)
@@ -45,7 +52,7 @@ def example(seed):
 
 
 @pytest.mark.parametrize("estimator", [ARCH1, changed(ARCH2, {"top_width": 8})])
-@pytest.mark.parametrize("limit", ["_MANY_FRAMES", "_MANY_VALUES"])
+@pytest.mark.parametrize("limit", ["_MANY_FRAMES", "_MANY_PIXELS"])
 def test_the_error_is_that_of_whole_frames_and_is_reported_as_such(estimator, limit, monkeypatch):
     monkeypatch.setattr(subspace, limit, 0)
     quick = {
