@@ -18,7 +18,7 @@ class Spill:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self._empty = np.empty((0, 0))
+        self._dtype: np.dtype | None = None
         self.rows = 0
 
     def __enter__(self) -> Self:
@@ -30,14 +30,12 @@ class Spill:
     def append(self, rows: np.ndarray) -> None:
         """The first rows decide the type of all."""
         if not self.rows:
-            self._empty = rows[:0].copy()
-        self._file.write(np.ascontiguousarray(rows, self._empty.dtype).data)
+            self._dtype = rows.dtype
+        self._file.write(np.ascontiguousarray(rows, self._dtype).data)
         self.rows += len(rows)
 
     def array(self) -> np.ndarray:
         """It outlives the spill. The system reads its pages when needed, and may drop them."""
-        if not self.rows:
-            return self._empty
         self._file.flush()
         mapped = mmap.mmap(self._file.fileno(), 0, **_UNTRACKED)
-        return np.frombuffer(mapped, self._empty.dtype).reshape(self.rows, -1)
+        return np.frombuffer(mapped, self._dtype).reshape(self.rows, -1)

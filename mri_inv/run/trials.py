@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,66 +21,79 @@ from mri_inv.preprocessing.dataset import Dataset
 from mri_inv.run.run import Run
 from mri_inv.run.scored_phones import phones_of
 
+_NO_FRAMES = np.empty((0, 0))
+
+
+class _Span(NamedTuple):
+    """Frames of a recording that are predicted in one go, and the trials that they make up."""
+
+    whole: Example
+    rows: slice
+    trials: list[Trial]
+    """They still lack their frames."""
+    seconds_read: float
+
 
 def predicted_trials(run: Run, dataset: Dataset, part: Part) -> tuple[list[Trial], float | None]:
     """The trials, and the seconds that they took for each second of sound.
 
     The model hears the sound around a stretch too, as it would in `predict`.
     """
-    placed: list[tuple[Callable[..., Trial], slice]] = []
+    trials: list[Trial] = []
     taken, heard, folder = 0.0, 0.0, cache_folder()
     with Spill(folder) as predicted, Spill(folder) as sharp, Spill(folder) as actual:
-        for checked in track(dataset.recordings(part), f"Predicting part {part}"):
-            with front_ends_on(run.device):
-                whole = dataset.whole(checked, run.model.front_end)
-            trial_of = _trial_maker(run, dataset, checked, whole, part)
-            stretches = dataset.split.of(part, recording=whole.recording)
-            for span in unbroken(stretches):
-                rows = rows_between(whole.times, span.start, span.end)
-                if not len(times := whole.times[rows]):
-                    continue
-                for each in stretches:
-                    if span.start <= each.start < span.end:
-                        own = rows_between(times, each.start, each.end)
-                        at = slice(actual.rows + own.start, actual.rows + own.stop)
-                        placed.append((trial_of(each), at))
-                actual.append(whole.targets[rows])
-                began = time.perf_counter()
-                for piece in run.predictor.pieces_from(whole.features, times):
-                    predicted.append(piece.frames)
-                    if piece.sharp is not None:
-                        sharp.append(piece.sharp)
+        for whole, rows, own, seconds in _spans(run, dataset, part):
+            trials += own
+            heard += seconds
+            actual.append(whole.targets[rows])
+            began = time.perf_counter()
+            for piece in run.predictor.pieces_from(whole.features, whole.times[rows]):
                 taken += time.perf_counter() - began
-                heard += _seconds_read(run, whole, span)
-        spills = {"predicted": predicted, "sharp": sharp, "actual": actual}
-        arrays = {name: each.array() for name, each in spills.items() if each.rows}
-    trials = (make(**{name: each[at] for name, each in arrays.items()}) for make, at in placed)
-    return [each for each in trials if each.mask.any()], taken / heard if heard else None
+                predicted.append(piece.frames)
+                if piece.sharp is not None:
+                    sharp.append(piece.sharp)
+                began = time.perf_counter()
+        if not trials:
+            return [], None
+        starts = np.cumsum([len(each.times) for each in trials])[:-1]
+        means, actuals = (np.split(each.array(), starts) for each in (predicted, actual))
+        sharps = np.split(sharp.array(), starts) if sharp.rows else [None] * len(trials)
+    parts = zip(trials, means, actuals, sharps, strict=True)
+    filled = (replace(each, predicted=p, actual=a, sharp=s) for each, p, a, s in parts)
+    return [each for each in filled if each.mask.any()], taken / heard
 
 
-def _seconds_read(run: Run, whole: Example, span: Stretch) -> float:
+def _spans(run: Run, dataset: Dataset, part: Part) -> Iterator[_Span]:
     past, ahead = run.predictor.reach or (math.inf, math.inf)
-    rows = rows_between(whole.times, span.start - past, span.end + ahead)
-    return len(whole.times[rows]) / float(run.target.fps)
+    for checked in track(dataset.recordings(part), f"Predicting part {part}"):
+        with front_ends_on(run.device):
+            whole = dataset.whole(checked, run.model.front_end)
+        trials = _trials(run, dataset, checked, whole, part)
+        for span in unbroken(dataset.split.of(part, recording=whole.recording)):
+            if own := [each for each in trials if span.start <= each.times[0] < span.end]:
+                rows = rows_between(whole.times, span.start, span.end)
+                read = whole.times[rows_between(whole.times, span.start - past, span.end + ahead)]
+                yield _Span(whole, rows, own, len(read) / float(run.target.fps))
 
 
-def _trial_maker(
+def _trials(
     run: Run, dataset: Dataset, checked: CheckedRecording, whole: Example, part: Part
-) -> Callable[[Stretch], Callable[..., Trial]]:
-    """For a stretch of this recording: its trial, which still lacks the frames."""
+) -> list[Trial]:
+    """Those of one recording, in order, and without their frames."""
     own_times = dataset.repaired.placed(checked).own_times
     labels = phones = dataset.labels.get(whole.recording, ())
     if part == "test":
         measured = np.isfinite(run.profile.widths(whole.targets[:1])).any()
         labels, phones = phones_of(dataset, checked, by_ear=bool(measured))
 
-    def trial_of(stretch: Stretch) -> Callable[..., Trial]:
+    def trial_of(stretch: Stretch) -> Trial:
         rows, number = rows_between(whole.times, stretch.start, stretch.end), stretch.sentence
         place = f"sentence {number}" if number else f"sound at {stretch.start:.1f} s"
-        return partial(
-            Trial,
+        return Trial(
             f"{whole.recording}, {place}",
             whole.recording,
+            predicted=_NO_FRAMES,
+            actual=_NO_FRAMES,
             times=whole.times[rows],
             mask=whole.mask[rows],
             labels=_inside(labels, stretch),
@@ -88,7 +102,8 @@ def _trial_maker(
             training_mean=run.profile.arrays["mean"],
         )
 
-    return trial_of
+    stretches = sorted(dataset.split.of(part, recording=whole.recording), key=lambda e: e.start)
+    return [each for each in map(trial_of, stretches) if len(each.times)]
 
 
 def _inside(labels: Sequence[Label], stretch: Stretch) -> tuple[Label, ...]:
