@@ -34,7 +34,7 @@ pictures: $(VENV)/.dev
 	$(BIN)/python docs/pictures/draw.py
 
 benchmarks: $(VENV)/.benchmarks
-	$(BIN)/python -m benchmarks
+	for table in speed lengths time_to_accuracy; do $(BIN)/python -m benchmarks $$table || exit; done
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

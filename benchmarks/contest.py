@@ -58,8 +58,12 @@ def hold(contest):
     memory = f"{peak / 1e9:.2f} GB"
     if contest.most_bytes:
         memory += f" of {contest.most_bytes / 1e9:g}" + _missed(peak > contest.most_bytes)
-    cells = [contest.work, f"{ours:.3g} s", f"{contest.rival}: {float(f'{theirs:.3g}'):g} s"]
+    cells = [contest.work, in_seconds(ours), f"{contest.rival}: {in_seconds(theirs)}"]
     return f"| {' | '.join([*cells, f'{ratio:.3g}x' * agreed, target, memory, verdict])} |"
+
+
+def in_seconds(seconds):
+    return f"{float(f'{seconds:.3g}'):g} s"
 
 
 def _missed(missed):

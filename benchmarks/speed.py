@@ -25,6 +25,7 @@ ROWS = {
     "lsp": training.lsp,
     "fit-minute": partial(waiting.first_fit, "sequence", 20),
     "fit-pretrained": partial(waiting.first_fit, "pretrained", 120),
+    "fit-pretrained-460": partial(waiting.first_fit, "pretrained", 241, 460, 2.5e9),
     "frames-arch2": partial(waiting.frames, "arch2", 100),
     "frames-sequence": partial(waiting.frames, "sequence", 150),
     "frames-pretrained": partial(waiting.frames, "pretrained", 15),
@@ -38,13 +39,13 @@ ROWS = {
     "check": waiting.first_check,
     "hour": waiting.hour,
     "tenfold": waiting.tenfold,
-    "big-scan": waiting.big_scan,
+    "big-scan-linear": partial(waiting.big_scan, "linear"),
+    "big-scan-arch2": partial(waiting.big_scan, "arch2"),
     "demo": waiting.demo,
 }
 ON_REQUEST = {
     "second-fit": waiting.second_fit,
     "fit-sequence": partial(waiting.first_fit, "sequence", 300, 460),
-    "fit-pretrained-460": partial(waiting.first_fit, "pretrained", 241, 460, 2.5e9),
     "arch2-whole": partial(training.arch2, "float32", 200),
 }
 

@@ -5,6 +5,7 @@ MRI_INV_TEST_DATA, and their peers' runs are left for `results`.
 """
 
 import argparse
+import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -64,5 +65,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speakers", nargs="*", choices=names)
     header = [cell for each in _SCHEDULES for cell in (f"`sequence`, {each}", "Speed-up")]
-    rows = map(_row, parser.parse_args().speakers or names)
+    usual = names if os.environ.get("MRI_INV_TEST_DATA") else ["phantom"]
+    rows = map(_row, parser.parse_args().speakers or usual)
     show("Time to accuracy", ["Speaker", "The LSTM", *header], rows)

@@ -164,7 +164,7 @@ def tenfold():
     )
 
 
-def big_scan():
+def big_scan(model):
     """52 s of the phantom, enlarged."""
     if not (folder := work.WORK / "big" / "anna").exists():
         folder.mkdir(parents=True)
@@ -178,13 +178,13 @@ def big_scan():
 
     def ours():
         shutil.rmtree(_OUT / "run", ignore_errors=True)
-        words = "fit", "speaker", "anna", "--corpus", folder, "--fps", 23.18, "--model", "linear"
+        words = "fit", "speaker", "anna", "--corpus", folder, "--fps", 23.18, "--model", model
         return _with_empty_cache(*words, "--out", _OUT / "run")
 
     def check(*_):
         return require(mri_inv.load_run(_OUT / "run").manifest.beats_mean, "with its report")
 
-    name = "`fit --model linear`, 52 s at 512 x 512, empty cache"
+    name = f"`fit --model {model}`, 52 s at 512 x 512, empty cache"
     return Contest(name, ours, "real time", 52, 1, check, repeats=0, most_bytes=2e9)
 
 

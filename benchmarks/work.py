@@ -50,13 +50,18 @@ def run(model, kind="mri", sentences=460):
 
 @cache
 def speech(seconds):
-    """A WAV of speech that no run has heard, as a laptop saves it: 48 kHz, 16 bits."""
+    """A WAV of speech that no run has heard, as a laptop saves it: 48 kHz, 16 bits.
+
+    It starts just before a word, so that even a second holds some.
+    """
     path = WORK / f"speech-{seconds}.wav"
     if not path.exists():
         import soxr
 
         WORK.mkdir(parents=True, exist_ok=True)
-        sound = simulate_take(0, seed=1).sound
+        sound = (take := simulate_take(0, seed=1)).sound
         samples = soxr.resample(sound.samples, sound.sample_rate, 48_000)
+        first_word = next(each.start for each in take.labels if each.word)
+        samples = np.roll(samples, -round((first_word - 0.1) * 48_000))
         soundfile.write(path, np.resize(samples, seconds * 48_000), 48_000, "PCM_16")
     return path
