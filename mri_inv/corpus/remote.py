@@ -36,8 +36,10 @@ class Host:
         self._interval, self._due, self._block = interval, 0.0, _BLOCK
         timeout = aiohttp.ClientTimeout(sock_connect=_SILENT_SECONDS, sock_read=_SILENT_SECONDS)
         headers = {"User-Agent": f"mri-inv/{version('mri-inv')}", "Accept-Encoding": "identity"}
+        client = {"timeout": timeout, "headers": headers, "trust_env": True}
         self._files = HTTPFileSystem(
-            client_kwargs={"timeout": timeout, "headers": headers, "trust_env": True},
+            client_kwargs=client | {"raise_for_status": _refuse_empty},
+            retries=0,  # Its own would ignore the host's pace.
             skip_instance_cache=True,
         )
 
@@ -105,6 +107,12 @@ class RemoteZip(zipfile.ZipFile):
         for run in runs:
             self.fp.cache.size = ends[run[-1].header_offset]  # so that it reads no further ahead
             yield from run
+
+
+async def _refuse_empty(response: aiohttp.ClientResponse) -> None:
+    """Otherwise a host that turns robots away in this manner would seem to have broken off."""
+    if response.ok and response.content_length == 0:
+        raise _NoAnswerError
 
 
 def _cause(error: Exception) -> str:
