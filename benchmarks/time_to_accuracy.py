@@ -50,6 +50,8 @@ def _feature_seconds(dataset, front_end):
 
 
 def _row(name):
+    if name in real.MRI_SPEAKERS and not os.environ.get("MRI_INV_TEST_DATA"):
+        return [name, "not run: set MRI_INV_TEST_DATA", *["", ""] * len(_SCHEDULES)]
     folds, rival = _folds(name)
     theirs, goal = _fitted(folds, rival)
     cells = [name, f"{theirs:.0f} s, {goal:.3f}"]
@@ -65,6 +67,5 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speakers", nargs="*", choices=names)
     header = [cell for each in _SCHEDULES for cell in (f"`sequence`, {each}", "Speed-up")]
-    usual = names if os.environ.get("MRI_INV_TEST_DATA") else ["phantom"]
-    rows = map(_row, parser.parse_args().speakers or usual)
+    rows = map(_row, parser.parse_args().speakers or names)
     show("Time to accuracy", ["Speaker", "The LSTM", *header], rows)

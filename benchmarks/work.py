@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+import soxr
 
 import mri_inv
 from mri_inv.core.digest import digest
@@ -54,14 +55,11 @@ def speech(seconds):
 
     It starts just before a word, so that even a second holds some.
     """
+    WORK.mkdir(parents=True, exist_ok=True)
+    sound = (take := simulate_take(0, seed=1)).sound
+    samples = soxr.resample(sound.samples, sound.sample_rate, 48_000)
+    first_word = next(each.start for each in take.labels if each.word)
+    samples = np.roll(samples, -round((first_word - 0.1) * 48_000))
     path = WORK / f"speech-{seconds}.wav"
-    if not path.exists():
-        import soxr
-
-        WORK.mkdir(parents=True, exist_ok=True)
-        sound = (take := simulate_take(0, seed=1)).sound
-        samples = soxr.resample(sound.samples, sound.sample_rate, 48_000)
-        first_word = next(each.start for each in take.labels if each.word)
-        samples = np.roll(samples, -round((first_word - 0.1) * 48_000))
-        soundfile.write(path, np.resize(samples, seconds * 48_000), 48_000, "PCM_16")
+    soundfile.write(path, np.resize(samples, seconds * 48_000), 48_000, "PCM_16")
     return path

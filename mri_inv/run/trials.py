@@ -68,8 +68,9 @@ def _spans(run: Run, dataset: Dataset, part: Part) -> Iterator[_Span]:
     for checked in track(dataset.recordings(part), f"Predicting part {part}"):
         with front_ends_on(run.device):
             whole = dataset.whole(checked, run.model.front_end)
-        trials = _trials(run, dataset, checked, whole, part)
-        for span in unbroken(dataset.split.of(part, recording=whole.recording)):
+        stretches = sorted(dataset.split.of(part, recording=whole.recording), key=lambda e: e.start)
+        trials = _trials(run, dataset, checked, whole, stretches)
+        for span in unbroken(stretches):
             if own := [each for each in trials if span.start <= each.times[0] < span.end]:
                 rows = rows_between(whole.times, span.start, span.end)
                 read = whole.times[rows_between(whole.times, span.start - past, span.end + ahead)]
@@ -77,12 +78,12 @@ def _spans(run: Run, dataset: Dataset, part: Part) -> Iterator[_Span]:
 
 
 def _trials(
-    run: Run, dataset: Dataset, checked: CheckedRecording, whole: Example, part: Part
+    run: Run, dataset: Dataset, checked: CheckedRecording, whole: Example, stretches: list[Stretch]
 ) -> list[Trial]:
     """Those of one recording, in order, and without their frames."""
     own_times = dataset.repaired.placed(checked).own_times
     labels = phones = dataset.labels.get(whole.recording, ())
-    if part == "test":
+    if any(each.part == "test" for each in stretches):
         measured = np.isfinite(run.profile.widths(whole.targets[:1])).any()
         labels, phones = phones_of(dataset, checked, by_ear=bool(measured))
 
@@ -102,7 +103,6 @@ def _trials(
             training_mean=run.profile.arrays["mean"],
         )
 
-    stretches = sorted(dataset.split.of(part, recording=whole.recording), key=lambda e: e.start)
     return [each for each in map(trial_of, stretches) if len(each.times)]
 
 
