@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import torch
 
 import mri_inv
 from mri_inv.phantom.take import simulate_take
@@ -25,6 +26,14 @@ def _own_folders(tmp_path_factory):
         patch.setenv("MRI_INV_DATA", str(tmp_path_factory.mktemp("data")))
         patch.delenv("MRI_INV_CORPUS", raising=False)
         yield
+
+
+@pytest.fixture
+def cores():
+    """Sets how many threads torch has, for one test."""
+    usual = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(usual)
 
 
 @pytest.fixture(scope="session")

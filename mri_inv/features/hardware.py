@@ -1,6 +1,7 @@
 """Where to compute, and in which precision."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -42,3 +43,20 @@ def product_dtype(device: str) -> torch.dtype:
     else:
         native = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
     return torch.bfloat16 if native else torch.float32
+
+
+def side_by_side[Result](tasks: Sequence[Callable[[], Result]], most: int) -> Iterator[Result]:
+    """The results in order. Torch's cores are shared out among at `most` so many tasks at once.
+
+    Small operations keep cores busier that way than when each is divided among them.
+    """
+    cores = torch.get_num_threads()
+    if (count := min(cores, len(tasks), most)) <= 1:
+        yield from (task() for task in tasks)
+        return
+    try:
+        share = cores // count
+        with ThreadPoolExecutor(count, "", torch.set_num_threads, (share,)) as pool:
+            yield from pool.map(lambda task: task(), tasks, buffersize=2 * count)
+    finally:
+        torch.set_num_threads(cores)  # which any later thread starts with

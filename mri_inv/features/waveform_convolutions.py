@@ -65,8 +65,21 @@ class _Layer(nn.Module):
         return weight.to(samples), (self.norm.bias - windows.mean(0) @ weight).to(samples)
 
     def forward(self, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
-        y = torch.addmm(bias, self._windows(x), weight)
+        # In bfloat16 products are cheap, and sums of several would each be rounded.
+        paired = (self.taps, self.stride, x.dtype) == (3, 2, torch.float32)
+        y = _in_pairs(x, weight, bias) if paired else torch.addmm(bias, self._windows(x), weight)
         return self.activation(self.norm(y) if isinstance(self.norm, nn.LayerNorm) else y)
 
     def _windows(self, x: torch.Tensor) -> torch.Tensor:
         return x.flatten().unfold(0, self.taps * x.shape[1], self.stride * x.shape[1])
+
+
+def _in_pairs(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    """Three taps at stride 2. Two outputs share a row, so five products do for six (Winograd)."""
+    first, middle, last = weight.chunk(3)
+    y = torch.addmm(bias, x[1:-1:2], middle)
+    shared = x[2::4]
+    both, pairs = shared @ (first + last), len(y) // 2
+    y[::2].add_(both).addmm_(x[:-2:4] - shared, first)
+    y[1::2].add_(both[:pairs]).addmm_(x[4::4] - shared[:pairs], last)
+    return y

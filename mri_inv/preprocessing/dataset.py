@@ -16,8 +16,8 @@ from mri_inv.core.time import rows_between, times_to_samples
 from mri_inv.corpus.splits import Split, Stretch, unbroken
 from mri_inv.features.augment import altered_features
 from mri_inv.features.conditioning import Conditioning, condition
-from mri_inv.features.front_end import Costly, FrontEnd, Pinnable
-from mri_inv.features.hardware import front_end_device, product_dtype
+from mri_inv.features.front_end import Costly, FrontEnd, Pinnable, TorchFrontEnd
+from mri_inv.features.hardware import front_end_device, product_dtype, side_by_side
 from mri_inv.features.matcher import Matcher
 from mri_inv.features.voice import speech_levels
 from mri_inv.preprocessing.cache import Arrays
@@ -27,6 +27,8 @@ from mri_inv.preprocessing.repaired import RepairedSpeaker
 from mri_inv.preprocessing.settings import DataSettings
 
 _MOST_ALTERED_SECONDS = 2400
+_MOST_SECONDS_AT_ONCE = 240
+"""Of the recordings whose features are computed side by side, which bounds their memory."""
 _VOICE_RECORDINGS = 30
 _MATCHED_SEGMENTS = 4000
 
@@ -75,9 +77,9 @@ class Dataset:
         def load(index: int, stretch: Stretch) -> Example:
             return cut(whole(index), stretch)
 
-        for index in track(range(len(recordings)), "Computing features"):
-            for _ in whole(index).variants:
-                pass
+        if _is_cached(front_end):
+            self._fill_cache(recordings, counts, front_end)
+        for index in track(range(len(recordings)), "Making examples"):
             name = recordings[index].info.name
             for stretch in unbroken(self.split.of("train", "valid", recording=name)):
                 if load(index, stretch).mask.any():
@@ -104,6 +106,27 @@ class Dataset:
             return self.repaired.cache.get(key, partial(measure, checked, edges))
 
         return [cached(each) for each in recordings]
+
+    def _fill_cache(
+        self, recordings: Sequence[CheckedRecording], counts: Sequence[int], front_end: FrontEnd
+    ) -> None:
+        """With the features of each recording, and of its `counts` altered copies."""
+
+        def compute(checked: CheckedRecording, times: np.ndarray, variant: int) -> None:
+            self._features(checked, front_end, times, variant)
+
+        times = (self.repaired.placed(each).times for each in track(recordings, "Repairing frames"))
+        tasks = [
+            partial(compute, checked, own, variant)
+            for checked, own, count in zip(recordings, times, counts, strict=True)
+            for variant in range(1 + count)
+        ]
+        most = 1
+        if isinstance(front_end, TorchFrontEnd) and front_end_device.get() == "cpu":
+            front_end.module("cpu")  # Loading its weights is not safe among threads.
+            most = int(_MOST_SECONDS_AT_ONCE / max(each.info.seconds for each in recordings))
+        for _ in zip(track(tasks, "Computing features"), side_by_side(tasks, most), strict=True):
+            pass
 
     def _features(
         self, checked: CheckedRecording, front_end: FrontEnd, times: np.ndarray, variant: int

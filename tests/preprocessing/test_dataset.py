@@ -9,6 +9,7 @@ import soundfile
 
 from mri_inv import DataSettings, LspWindow, MriInvError, open_speaker
 from mri_inv.core.target import Crop
+from mri_inv.features.listener import Listener
 from mri_inv.preprocessing import dataset as dataset_module
 from mri_inv.preprocessing import images, offsets
 from mri_inv.preprocessing.cache import Cache
@@ -159,6 +160,16 @@ def test_examples_stay_on_disk_and_outlive_the_cache(corpus, tmp_path):
     for before, after in zip(first, train, strict=True):
         np.testing.assert_array_equal(before.targets, after.targets)
         np.testing.assert_array_equal(before.features.values, after.features.values)
+
+
+def test_features_made_side_by_side_equal_those_made_in_turn(corpus, cores, tmp_path):
+    def features(count):
+        cores(count)
+        dataset = prepare(open_speaker(corpus, "f1"), PLAIN, Cache(tmp_path / str(count)))
+        train, _ = dataset.examples(Listener(variants=1))
+        return np.concatenate([one.values for e in train for one in (e.features, *e.variants)])
+
+    np.testing.assert_allclose(features(3), features(1), atol=0.02)
 
 
 def test_a_crop_outside_the_frame_is_refused(write, prepared):
