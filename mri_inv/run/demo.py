@@ -1,4 +1,4 @@
-"""The whole toolkit in a minute or so, on a simulated speaker."""
+"""The whole toolkit in a few minutes, on a simulated speaker."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
